@@ -1,0 +1,102 @@
+//! The one facade that callers use.
+
+mod credit;
+mod error;
+mod quoting;
+mod reading;
+mod starting;
+#[cfg(test)]
+mod tests;
+
+use std::sync::Arc;
+
+pub use error::{GrantError, OpenError, QuoteError, RunError, StartError};
+use jiff::Timestamp;
+use tokio_util::sync::DropGuard;
+
+use crate::catalog::Catalog;
+use crate::entry::Field;
+use crate::execute::{Clock, Engine};
+use crate::id::TeamId;
+use crate::roster::{Listing, Roster};
+use crate::settings::{Limits, Settings};
+use crate::store::Store;
+use crate::task::Task;
+
+/// Quotes, runs and reads. Clones are cheap and share one engine.
+///
+/// Runs execute in the background on the tokio runtime that opened it. Dropping the last clone
+/// ends dispatch; [`Arena::close`] also waits for the calls in flight.
+#[derive(Clone)]
+pub struct Arena {
+    engine: Arc<Engine>,
+    _close_on_drop: Arc<DropGuard>,
+}
+
+/// Sets up an [`Arena`].
+#[must_use]
+pub struct Builder {
+    store: Box<dyn Store>,
+    catalog: Option<Catalog>,
+    settings: Settings,
+    clock: Clock,
+}
+
+impl Builder {
+    /// Replaces [the built-in catalog](Catalog::builtin).
+    pub fn catalog(self, catalog: Catalog) -> Self {
+        Self { catalog: Some(catalog), ..self }
+    }
+
+    /// Sets keys, prices and limits.
+    pub fn settings(self, settings: Settings) -> Self {
+        Self { settings, ..self }
+    }
+
+    /// Replaces the system clock for expiry, leases and time stamps.
+    pub fn clock(self, now: impl Fn() -> Timestamp + Send + Sync + 'static) -> Self {
+        Self { clock: Arc::new(now), ..self }
+    }
+
+    /// Opens it. Runs whose process has died become `interrupted`; no vendor is called.
+    pub async fn open(self) -> Result<Arena, OpenError> {
+        let roster = Roster::new(self.catalog.unwrap_or_else(Catalog::builtin), &self.settings)?;
+        let engine = Engine::start(self.store, roster, self.settings, self.clock).await?;
+        Ok(Arena { _close_on_drop: Arc::new(engine.closing.clone().drop_guard()), engine })
+    }
+}
+
+impl Arena {
+    /// Begins setting one up on a store.
+    pub fn builder(store: impl Store) -> Builder {
+        Builder {
+            store: Box::new(store),
+            catalog: None,
+            settings: Settings::default(),
+            clock: Arc::new(Timestamp::now),
+        }
+    }
+
+    /// Every vendor it knows.
+    pub fn catalog(&self) -> &Catalog {
+        self.engine.roster.catalog()
+    }
+
+    /// The limits in force.
+    pub fn limits(&self) -> &Limits {
+        &self.engine.limits
+    }
+
+    /// The vendors that serve a task for these input fields, cheapest first. Without a team, as the public sees them.
+    pub fn listings(&self, team: Option<TeamId>, task: Task, fields: &[Field]) -> Vec<Listing> {
+        let mut listings = self.engine.roster.listings(team, task, fields);
+        listings.sort_by_key(|listing| listing.offer.estimate);
+        listings
+    }
+
+    /// Ends dispatch and waits for the calls in flight. Unfinished runs become `interrupted`, and can be resumed.
+    pub async fn close(&self) {
+        self.engine.closing.cancel();
+        self.engine.closed().await;
+    }
+}

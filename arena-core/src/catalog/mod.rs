@@ -1,0 +1,178 @@
+//! Who can answer which task, and at what list price.
+//!
+//! Most vendors are one TOML file with jq mappings. Anything that is not one HTTP call is an
+//! [`Endpoint`] around a [`Provider`].
+
+mod expressions;
+mod file;
+mod sample;
+#[cfg(test)]
+mod tests;
+
+use std::collections::BTreeMap;
+use std::fmt;
+use std::sync::Arc;
+use std::time::Duration;
+
+pub use file::CatalogError;
+use include_dir::{Dir, include_dir};
+pub use sample::{Sample, Samples, made_up};
+
+use crate::entry::Field;
+use crate::price::Price;
+use crate::provider::Provider;
+use crate::provider::phone::NumberingPlan;
+use crate::settings::Pace;
+use crate::task::Task;
+
+static FILES: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/catalog");
+
+const DEFAULT_CONCURRENCY: u16 = 4;
+
+/// A set of vendors. The default is empty.
+#[derive(Debug, Clone, Default)]
+pub struct Catalog {
+    vendors: BTreeMap<String, Vendor>,
+}
+
+/// What a vendor needs before it can be called.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub enum Needs {
+    /// Nothing.
+    #[default]
+    Nothing,
+    /// `api_key`.
+    Key,
+    /// `api_key` and `api_secret`.
+    KeyAndSecret,
+}
+
+/// Someone who answers.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct Vendor {
+    /// The name used in settings, the API and the CLI.
+    pub id: String,
+    /// The name shown to people.
+    pub name: String,
+    /// Where its API is documented.
+    pub docs_url: Option<String>,
+    /// The secrets it takes.
+    pub needs: Needs,
+    /// Calls at once, unless the settings say otherwise.
+    pub concurrency: u16,
+    /// Its routes. Of several for one task and input, a run uses the first.
+    pub endpoints: Vec<Endpoint>,
+}
+
+/// The route that serves one task for one input shape.
+#[derive(Clone)]
+#[non_exhaustive]
+pub struct Endpoint {
+    /// Its id in quotes and results.
+    pub id: String,
+    /// What it answers.
+    pub task: Task,
+    /// The required fields of the shape it takes.
+    pub input: Vec<Field>,
+    /// Its list price.
+    pub price: Price,
+    /// The time between calls, unless the settings say otherwise.
+    pub pace: Pace,
+    /// Its deadline, where it needs longer than others.
+    pub timeout: Option<Duration>,
+    /// Change this when its requests or answers change meaning, so that older quotes do not start.
+    pub revision: String,
+    /// Made-up replies in the vendor's wire format.
+    pub samples: Option<Arc<Samples>>,
+    /// It answers without the network, so a demonstration can use it as it is.
+    pub is_offline: bool,
+    /// What makes the call.
+    pub provider: Arc<dyn Provider>,
+}
+
+impl Catalog {
+    /// The vendors that ship with Arena.
+    pub fn builtin() -> Self {
+        let mut catalog = Self::default();
+        for file in FILES.files() {
+            let vendor = file::parse(file.contents_utf8().unwrap_or_default(), file::Jq::OnFirstUse);
+            catalog.add(vendor.unwrap_or_else(|error| panic!("{}: {error}", file.path().display())));
+        }
+        let phone =
+            Endpoint::new("libphonenumber.verify", Task::VerifyPhone, &[Field::Phone], Price::default(), NumberingPlan);
+        catalog.add(Vendor {
+            concurrency: 1024,
+            ..Vendor::new("libphonenumber", "libphonenumber", [Endpoint { is_offline: true, ..phone }])
+        });
+        catalog
+    }
+
+    /// Adds a vendor, in place of any with the same id.
+    pub fn add(&mut self, vendor: Vendor) {
+        self.vendors.insert(vendor.id.clone(), vendor);
+    }
+
+    /// Every vendor, by id.
+    pub fn vendors(&self) -> impl Iterator<Item = &Vendor> {
+        self.vendors.values()
+    }
+
+    /// One vendor.
+    pub fn vendor(&self, id: &str) -> Option<&Vendor> {
+        self.vendors.get(id)
+    }
+}
+
+impl FromIterator<Vendor> for Catalog {
+    fn from_iter<I: IntoIterator<Item = Vendor>>(vendors: I) -> Self {
+        Self { vendors: vendors.into_iter().map(|vendor| (vendor.id.clone(), vendor)).collect() }
+    }
+}
+
+impl Vendor {
+    /// A vendor that needs no key.
+    pub fn new(id: &str, name: &str, endpoints: impl IntoIterator<Item = Endpoint>) -> Self {
+        let (id, name, endpoints) = (id.to_owned(), name.to_owned(), endpoints.into_iter().collect());
+        Self { id, name, docs_url: None, needs: Needs::Nothing, concurrency: DEFAULT_CONCURRENCY, endpoints }
+    }
+
+    /// Reads a catalog file and compiles every expression in it.
+    pub fn from_toml(text: &str) -> Result<Self, CatalogError> {
+        file::parse(text, file::Jq::Now)
+    }
+
+    /// The endpoint that joins a run with these input fields.
+    pub fn endpoint(&self, task: Task, fields: &[Field]) -> Option<&Endpoint> {
+        let input = task.shape(fields).ok()?.required;
+        let takes = |endpoint: &&Endpoint| {
+            endpoint.task == task && task.shape(&endpoint.input).is_ok_and(|shape| shape.required == input)
+        };
+        self.endpoints.iter().find(takes)
+    }
+}
+
+impl Endpoint {
+    /// An unpaced endpoint.
+    pub fn new(id: &str, task: Task, input: &[Field], price: Price, provider: impl Provider) -> Self {
+        let (id, input, provider) = (id.to_owned(), input.to_vec(), Arc::new(provider));
+        Self {
+            id,
+            task,
+            input,
+            price,
+            pace: Pace::default(),
+            timeout: None,
+            revision: String::new(),
+            samples: None,
+            is_offline: false,
+            provider,
+        }
+    }
+}
+
+impl fmt::Debug for Endpoint {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Endpoint").field("id", &self.id).field("input", &self.input).finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,133 @@
+//! The input fields, and the tidying that all of them share.
+
+use std::borrow::Cow;
+use std::fmt;
+use std::str::FromStr;
+
+use serde::{Deserialize, Serialize};
+use unicode_normalization::UnicodeNormalization;
+
+use super::{EntryError, address, name, phone};
+
+const MOST_VALUE_BYTES: usize = 2_000;
+
+/// A kind of input value.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Field {
+    /// A first and a last name, without titles or credentials.
+    FullName,
+    /// A lower-case ASCII host name without `www.`.
+    Domain,
+    /// `https://www.linkedin.com/in/<slug>`.
+    LinkedinUrl,
+    /// A bare address with its domain in lower-case ASCII.
+    Email,
+    /// A number in E.164 form.
+    Phone,
+    /// The upper-case ISO 3166 code of the country that a national number belongs to.
+    CountryCode,
+}
+
+impl Field {
+    const ALL: [Self; 6] =
+        [Self::FullName, Self::Domain, Self::LinkedinUrl, Self::Email, Self::Phone, Self::CountryCode];
+
+    /// The name used in the API, the CLI and catalog files.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::FullName => "full_name",
+            Self::Domain => "domain",
+            Self::LinkedinUrl => "linkedin_url",
+            Self::Email => "email",
+            Self::Phone => "phone",
+            Self::CountryCode => "country_code",
+        }
+    }
+
+    /// The name shown to people.
+    pub fn label(self) -> &'static str {
+        match self {
+            Self::FullName => "Full name",
+            Self::Domain => "Company domain",
+            Self::LinkedinUrl => "LinkedIn URL",
+            Self::Email => "Email",
+            Self::Phone => "Phone",
+            Self::CountryCode => "Country code",
+        }
+    }
+
+    /// The canonical form of one value.
+    pub fn parse(self, text: &str) -> Result<String, EntryError> {
+        self.parse_in(text, None)
+    }
+
+    /// Whether the text could be a value, given what the rest of its row may add.
+    pub(crate) fn could_be(self, text: &str) -> bool {
+        match self {
+            Self::Phone => text.bytes().filter(u8::is_ascii_digit).count() >= 6,
+            _ => self.parse(text).is_ok(),
+        }
+    }
+
+    pub(super) fn parse_in(self, text: &str, country: Option<&str>) -> Result<String, EntryError> {
+        let refuse = |cause| EntryError { field: self, cause };
+        let bounded = |length| if length > MOST_VALUE_BYTES { Err(refuse("longer than 2,000 bytes")) } else { Ok(()) };
+        bounded(text.len())?;
+        let text = tidy(text);
+        if text.contains(char::REPLACEMENT_CHARACTER) {
+            return Err(refuse("a character was lost when the text was saved; save it again as UTF-8"));
+        }
+        let value = match self {
+            Self::FullName => name::person(&text),
+            Self::Domain => address::domain(&text),
+            Self::LinkedinUrl => address::linkedin_profile(&text),
+            Self::Email => address::email(&text),
+            Self::Phone => phone::e164(&text, country.map(tidy).as_deref()),
+            Self::CountryCode => phone::country(&text).map(str::to_owned),
+        }
+        .map_err(refuse)?;
+        bounded(value.len()).map(|()| value)
+    }
+}
+
+/// Zero-width and direction marks that ride along when text is copied.
+///
+/// The two joiners are not among them: Persian and Indic names are spelled with those.
+pub(super) fn is_invisible(c: char) -> bool {
+    let marks = matches!(
+        c,
+        '\u{ad}' | '\u{61c}' | '\u{200b}' | '\u{200e}' | '\u{200f}' | '\u{202a}'..='\u{202e}' | '\u{2060}'..='\u{2069}' | '\u{feff}'
+    );
+    marks || (c.is_control() && !c.is_whitespace())
+}
+
+/// Single spaces, composed accents and nothing invisible.
+pub(super) fn tidy(text: &str) -> Cow<'_, str> {
+    let text = text.trim();
+    if text.bytes().all(|byte| byte == b' ' || byte.is_ascii_graphic()) && !text.contains("  ") {
+        return text.into();
+    }
+    let visible: String = text.chars().filter(|c| !is_invisible(*c)).nfc().collect();
+    visible.split_whitespace().collect::<Vec<_>>().join(" ").into()
+}
+
+impl fmt::Display for Field {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.name())
+    }
+}
+
+impl FromStr for Field {
+    type Err = UnknownField;
+
+    fn from_str(name: &str) -> Result<Self, UnknownField> {
+        Self::ALL.into_iter().find(|field| field.name() == name).ok_or(UnknownField)
+    }
+}
+
+/// No field has the given name.
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+#[error("unknown field; choose from {}", Field::ALL.map(Field::name).join(", "))]
+pub struct UnknownField;

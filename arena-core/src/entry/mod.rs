@@ -1,0 +1,107 @@
+//! Validated inputs.
+//!
+//! Parsing turns what people type into one canonical form, so that equal inputs compare equal
+//! and parsing a parsed entry changes nothing. An error names the cause and never repeats the value.
+
+mod address;
+mod field;
+mod name;
+mod phone;
+#[cfg(test)]
+mod tests;
+
+use std::fmt;
+
+use serde::de::{MapAccess, Visitor};
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
+
+pub use field::{Field, UnknownField};
+
+use crate::task::Shape;
+
+/// One validated input. It serializes as a map of field to value.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub struct Entry(Box<[(Field, Box<str>)]>);
+
+/// Why a value was refused.
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+#[error("{field}: {cause}")]
+pub struct EntryError {
+    /// The field at fault.
+    pub field: Field,
+    /// What is wrong, and how to mend it.
+    pub cause: &'static str,
+}
+
+impl Entry {
+    /// Validates the text that `typed` gives for each field of `shape`.
+    pub fn parse<'a>(shape: &Shape, typed: impl Fn(Field) -> Option<&'a str>) -> Result<Self, EntryError> {
+        let typed = |field| typed(field).filter(|text| !is_blank(text));
+        let values = shape.required.iter().map(|&field| {
+            let text = typed(field).ok_or(EntryError { field, cause: "a value is needed" })?;
+            // The country only serves to read a national number; afterwards the number carries it.
+            Ok((field, field.parse_in(text, typed(Field::CountryCode))?.into()))
+        });
+        values.collect::<Result<_, _>>().map(Self)
+    }
+
+    /// The canonical value of one field.
+    pub fn get(&self, field: Field) -> Option<&str> {
+        self.iter().find(|(has, _)| *has == field).map(|(_, value)| value)
+    }
+
+    /// The fields and their values, in the order of the shape.
+    pub fn iter(&self) -> impl Iterator<Item = (Field, &str)> {
+        self.0.iter().map(|(field, value)| (*field, &**value))
+    }
+
+    /// The values on one line, for people to read.
+    pub fn label(&self) -> String {
+        self.iter().map(|(_, value)| value).collect::<Vec<_>>().join(" · ")
+    }
+
+    /// Equal for entries that differ only in letter case, which no vendor tells apart.
+    pub(crate) fn duplicate_key(&self) -> String {
+        self.label().to_lowercase()
+    }
+}
+
+/// Whether a cell shows nothing.
+pub(crate) fn is_blank(text: &str) -> bool {
+    text.chars().all(|c| c.is_whitespace() || field::is_invisible(c))
+}
+
+impl fmt::Debug for Entry {
+    /// Names the fields only, so that personal data cannot reach a log.
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_set().entries(self.iter().map(|(field, _)| field)).finish()
+    }
+}
+
+impl Serialize for Entry {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_map(self.iter())
+    }
+}
+
+/// For stores reading back what they wrote. It does not validate, and a [`List`](crate::List)
+/// cannot be made from the result.
+impl<'de> Deserialize<'de> for Entry {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        struct InOrder;
+
+        impl<'de> Visitor<'de> for InOrder {
+            type Value = Entry;
+
+            fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                f.write_str("a map of fields")
+            }
+
+            fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Entry, A::Error> {
+                std::iter::from_fn(|| map.next_entry().transpose()).collect::<Result<_, _>>().map(Entry)
+            }
+        }
+
+        deserializer.deserialize_map(InOrder)
+    }
+}

@@ -1,0 +1,141 @@
+//! Makes one dispatched call, and works out what it cost.
+//!
+//! A call that may have been billed is never sent again. Only a failure to connect and a rate
+//! limit are retried.
+
+use std::panic::AssertUnwindSafe;
+use std::time::Duration;
+
+use futures_util::FutureExt;
+use tokio::time::{Instant, sleep};
+
+use super::Signals;
+use crate::attempt::{Answer, Attempt, Status};
+use crate::entry::Entry;
+use crate::money::Micros;
+use crate::output;
+use crate::provider::{Call, Client, Fault, Outcome, Reply};
+use crate::roster::Route;
+use crate::run::Closure;
+
+const MOST_RETRIES: u32 = 3;
+const LONGEST_PAUSE: Duration = Duration::from_secs(60);
+/// Doubled for each further retry.
+const RATE_LIMIT_PAUSE: Duration = Duration::from_secs(1);
+const RECONNECT_PAUSE: Duration = Duration::from_millis(200);
+/// How long a call in flight at Stop may take to land. It is paid for either way.
+const GRACE: Duration = Duration::from_secs(5);
+const MOST_RAW_BYTES: usize = 256 * 1024;
+
+enum End {
+    Replied(Reply),
+    TimedOut,
+    Abandoned,
+}
+
+/// Fills in how the attempt ended, and says whether the run should stop calling this vendor.
+pub(super) async fn make(
+    attempt: &mut Attempt,
+    route: &Route,
+    entry: &Entry,
+    client: &Client,
+    signals: &Signals,
+) -> Option<Closure> {
+    let access = &route.access;
+    let call = Call {
+        entry,
+        key: access.api_key.as_ref(),
+        secret: access.api_secret.as_ref(),
+        base_url: access.base_url.as_ref(),
+        client,
+    };
+    let mut retries = 0;
+    loop {
+        let began = Instant::now();
+        let end = send(route, call, signals).await;
+        let took = began.elapsed();
+        let Some(pause) = pause_before_retry(&end, retries) else { return conclude(attempt, route, end, took) };
+        route.lane.pause(pause);
+        if signals.halt.run_until_cancelled(route.lane.wait_turn(route.pace)).await.is_none() {
+            conclude(attempt, route, end, took);
+            return None;
+        }
+        retries += 1;
+    }
+}
+
+async fn send(route: &Route, call: Call<'_>, signals: &Signals) -> End {
+    let reply = AssertUnwindSafe(route.endpoint.provider.call(call)).catch_unwind();
+    tokio::select! {
+        biased;
+        reply = reply => End::Replied(reply.unwrap_or_else(|_| Fault::Unreadable("the provider panicked".into()).into())),
+        () = sleep(route.timeout) => End::TimedOut,
+        () = signals.stop.cancelled().then(|()| sleep(GRACE)) => End::Abandoned,
+    }
+}
+
+fn pause_before_retry(end: &End, retries: u32) -> Option<Duration> {
+    let End::Replied(Reply { outcome: Outcome::Failed(fault), .. }) = end else { return None };
+    let pause = match fault {
+        Fault::RateLimited(Some(asked)) => *asked,
+        Fault::RateLimited(None) => RATE_LIMIT_PAUSE * (1 << retries),
+        Fault::Unreachable(_) => RECONNECT_PAUSE * (1 << retries),
+        _ => return None,
+    };
+    (retries < MOST_RETRIES && pause <= LONGEST_PAUSE).then_some(pause)
+}
+
+fn conclude(attempt: &mut Attempt, route: &Route, end: End, took: Duration) -> Option<Closure> {
+    let millis = |time: Duration| u32::try_from((time.as_micros() + 500) / 1000).ok();
+    attempt.duration_ms = millis(took);
+    let (status, why) = match end {
+        End::Replied(reply) => {
+            attempt.duration_ms = millis(reply.took.unwrap_or(took));
+            return conclude_reply(attempt, route, reply);
+        }
+        End::TimedOut => (Status::Timeout, format!("no answer came within {:?}", route.timeout)),
+        End::Abandoned => (Status::Cancelled, "the run was stopped before the answer came".to_owned()),
+    };
+    (attempt.status, attempt.answer) = (status, Answer::because(why));
+    None
+}
+
+fn conclude_reply(attempt: &mut Attempt, route: &Route, reply: Reply) -> Option<Closure> {
+    attempt.upstream_status = reply.status;
+    attempt.answer.raw = reply.raw;
+    if attempt.answer.raw.as_ref().is_some_and(|raw| raw.len() > MOST_RAW_BYTES) {
+        attempt.answer.omit_raw();
+    }
+    let hit = match reply.outcome {
+        Outcome::Answered(given) => output::normalize(route.endpoint.task, given),
+        Outcome::Miss => None,
+        Outcome::Failed(fault) => {
+            attempt.status = Status::Error;
+            attempt.cost = (!matches!(fault, Fault::Unreadable(_))).then_some(Micros::ZERO);
+            let (closure, detail) = explain(fault);
+            attempt.answer.detail = Some(detail);
+            return closure;
+        }
+    };
+    let cost = route.tariff.cost(hit.is_some(), reply.usage);
+    (attempt.cost, attempt.charge) = (Some(cost), route.offer.charge(cost));
+    attempt.status = if hit.is_some() { Status::Hit } else { Status::Miss };
+    if let Some(hit) = hit {
+        (attempt.answer.output, attempt.answer.truncated) = (Some(hit.output), hit.truncated);
+    }
+    None
+}
+
+fn explain(fault: Fault) -> (Option<Closure>, String) {
+    let closing = |closure: Closure, more: String| (Some(closure), format!("{closure}{more}"));
+    match fault {
+        Fault::Unreachable(cause) => closing(Closure::Unreachable, format!(": {cause}")),
+        Fault::RateLimited(Some(wait)) => {
+            closing(Closure::RateLimited, format!("; it asked for a pause of {} s", wait.as_secs()))
+        }
+        Fault::RateLimited(None) => closing(Closure::RateLimited, String::new()),
+        Fault::BadKey => closing(Closure::BadKey, String::new()),
+        Fault::OutOfCredit => closing(Closure::VendorCredit, String::new()),
+        Fault::Refused(why) | Fault::Unreadable(why) => (None, why),
+    }
+}

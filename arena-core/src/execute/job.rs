@@ -1,0 +1,116 @@
+//! Drives one started quote: lanes say when a vendor has room, the schedule says with what to fill it.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use futures_util::StreamExt;
+use futures_util::stream::FuturesUnordered;
+use tokio::sync::OwnedSemaphorePermit;
+use tokio::task::JoinSet;
+use tokio::time::sleep;
+
+use super::batch::{Action, Receipt, Step};
+use super::{Engine, Signals, call};
+use crate::attempt::Cell;
+use crate::books::Verdict;
+use crate::entry::Entry;
+use crate::id::{QuoteId, RunId, TeamId};
+use crate::plan::Slots;
+use crate::roster::Route;
+use crate::run::RunState;
+use crate::schedule::{Event, Schedule};
+use crate::trail::Want;
+
+/// How often a deferred call asks again when none of the job's own calls has ended.
+const DEFERRAL: Duration = Duration::from_millis(100);
+
+pub(crate) struct Job {
+    pub engine: Arc<Engine>,
+    pub run: RunId,
+    pub team: TeamId,
+    pub quote: QuoteId,
+    pub entries: Vec<Entry>,
+    /// By slot. A slot without a route is closed.
+    pub routes: Vec<Option<Arc<Route>>>,
+    pub signals: Signals,
+}
+
+impl Job {
+    pub async fn run(self, schedule: Schedule) {
+        let job = Arc::new(self);
+        let ending = match job.drive(schedule).await {
+            None => RunState::Failed,
+            Some(_) if job.signals.stop.is_cancelled() => RunState::Cancelled,
+            Some(Finish::Halted) => RunState::Interrupted,
+            Some(Finish::Whole) => RunState::Completed,
+        };
+        job.submit(Action::Finish(job.quote, ending)).await;
+    }
+
+    /// `None` if a step could not be saved.
+    async fn drive(self: &Arc<Self>, mut schedule: Schedule) -> Option<Finish> {
+        let (mut entering, mut waiting_for) = (FuturesUnordered::new(), Slots::default());
+        let mut calls = JoinSet::new();
+        let mut finish = Some(Finish::Whole);
+        while !schedule.is_done() {
+            // One place is asked for at a time, so that runs take turns in a shared lane.
+            for slot in schedule.ready().without(waiting_for).iter() {
+                let route = self.routes[slot].clone()?;
+                entering.push(async move { (slot, route.lane.enter(route.pace).await, route) });
+                waiting_for = waiting_for.with(slot);
+            }
+            tokio::select! {
+                biased;
+                () = self.signals.halt.cancelled(), if finish == Some(Finish::Whole) => {
+                    schedule.halt();
+                    finish = Some(Finish::Halted);
+                }
+                Some((slot, place, route)) = entering.next() => {
+                    waiting_for = waiting_for.without(Slots::default().with(slot));
+                    if let Some(want) = schedule.take(slot) {
+                        let job = self.clone();
+                        calls.spawn(async move { (slot, want, job.attempt(slot, want, &route, place).await) });
+                    }
+                }
+                Some(ended) = calls.join_next() => {
+                    let (slot, want, event) = ended.ok()?;
+                    finish = finish.filter(|_| event.is_some());
+                    schedule.handle(slot, want, event.unwrap_or(Event::Halted));
+                }
+                () = sleep(DEFERRAL), if schedule.is_parked() => schedule.wake(),
+            }
+        }
+        finish
+    }
+
+    async fn attempt(&self, slot: usize, want: Want, route: &Route, place: OwnedSemaphorePermit) -> Option<Event> {
+        let cell = Cell { subject: want.subject, slot };
+        let entry = self.entries.get(usize::try_from(want.subject.0).ok()?)?;
+        let Receipt::Verdict(verdict) = self.submit(Action::Dispatch(self.quote, cell)).await? else { return None };
+        let mut attempt = match verdict {
+            Verdict::Granted(attempt) => attempt,
+            Verdict::Wait => return Some(Event::Deferred),
+            Verdict::Closed => return Some(Event::Closed),
+            Verdict::Taken => return Some(Event::Ended(Vec::new())),
+            Verdict::Halt => return Some(Event::Halted),
+        };
+        let closes = call::make(&mut attempt, route, entry, &self.engine.client, &self.signals).await;
+        let receipt = self.submit(Action::Settle(Box::new(attempt), closes));
+        // The settlement is already in line, so the dispatch that takes this place can share its commit.
+        drop(place);
+        match receipt.await? {
+            Receipt::Next(wants) => Some(Event::Ended(wants)),
+            _ => Some(Event::Halted),
+        }
+    }
+
+    fn submit(&self, action: Action) -> impl Future<Output = Option<Receipt>> + use<> {
+        self.engine.submit(Step { run: self.run, team: self.team, action })
+    }
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Finish {
+    Whole,
+    Halted,
+}

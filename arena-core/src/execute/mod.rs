@@ -1,0 +1,164 @@
+//! The tokio driver around the pure schedule and books: pacing, deadlines, commits and leases.
+
+mod batch;
+mod call;
+mod commit;
+mod job;
+mod lane;
+mod supervise;
+mod watchers;
+
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use batch::Receipt;
+pub(crate) use batch::{Action, Step};
+use jiff::Timestamp;
+pub(crate) use job::Job;
+pub(crate) use lane::Lane;
+use tokio::sync::{mpsc, oneshot};
+use tokio_util::sync::CancellationToken;
+use tokio_util::task::TaskTracker;
+pub use watchers::Watch;
+use watchers::Watchers;
+
+use crate::id::{ProcessId, QuoteId, RunId};
+use crate::provider::Client;
+use crate::roster::Roster;
+use crate::settings::{Limits, Settings};
+use crate::store::{self, Lease, Store, Transaction};
+
+pub(crate) type Clock = Arc<dyn Fn() -> Timestamp + Send + Sync>;
+
+/// What one process's jobs share.
+pub(crate) struct Engine {
+    pub store: Box<dyn Store>,
+    pub roster: Roster,
+    pub limits: Limits,
+    pub process: ProcessId,
+    pub watchers: Watchers,
+    pub tasks: TaskTracker,
+    /// Cancelled when the process is to take no more work.
+    pub closing: CancellationToken,
+    client: Client,
+    clock: Clock,
+    committer: mpsc::UnboundedSender<commit::Submission>,
+    jobs: Mutex<HashMap<QuoteId, (RunId, Signals)>>,
+}
+
+/// How a job is told to end early.
+#[derive(Clone)]
+pub(crate) struct Signals {
+    /// Dispatch no more.
+    halt: CancellationToken,
+    /// The user asked, so calls in flight have only a short time to land.
+    stop: CancellationToken,
+}
+
+/// Marks a job as this process's own until it is dropped.
+pub(crate) struct Registration {
+    engine: Arc<Engine>,
+    quote: QuoteId,
+    pub signals: Signals,
+}
+
+impl Signals {
+    fn stop(&self) {
+        self.stop.cancel();
+        self.halt.cancel();
+    }
+}
+
+impl Engine {
+    /// Interrupts the runs of dead processes, and starts the background work, which ends with the last job after `closing`.
+    pub async fn start(
+        store: Box<dyn Store>,
+        roster: Roster,
+        settings: Settings,
+        clock: Clock,
+    ) -> store::Result<Arc<Self>> {
+        let (committer, inbox) = mpsc::unbounded_channel();
+        let engine = Arc::new(Self {
+            store,
+            roster,
+            limits: settings.limits,
+            process: ProcessId::random(),
+            watchers: Watchers::default(),
+            tasks: TaskTracker::new(),
+            closing: CancellationToken::new(),
+            client: Client::new(settings.network.proxy),
+            clock,
+            committer,
+            jobs: Mutex::default(),
+        });
+        supervise::poll(&engine).await?;
+        // A program that only ever runs briefly still deletes what has expired.
+        engine.store.sweep(engine.now()).await?;
+        let background = engine.clone();
+        tokio::spawn(async move {
+            tokio::select! {
+                () = commit::serve(background.clone(), inbox) => {}
+                () = supervise::serve(background.clone()) => {}
+                () = background.closed() => {}
+            }
+            background.watchers.close();
+        });
+        Ok(engine)
+    }
+
+    pub async fn closed(&self) {
+        self.closing.cancelled().await;
+        self.tasks.close();
+        self.tasks.wait().await;
+    }
+
+    /// To the microsecond, which is all that a store has to keep.
+    pub fn now(&self) -> Timestamp {
+        let now = (self.clock)();
+        Timestamp::from_microsecond(now.as_microsecond()).unwrap_or(now)
+    }
+
+    pub fn lease(&self) -> Lease {
+        Lease { process: self.process, expires_at: self.now() + self.limits.lease }
+    }
+
+    /// To be called before the job is committed, or the supervisor could take it for lost.
+    pub fn register(self: &Arc<Self>, run: RunId, quote: QuoteId) -> Registration {
+        let signals = Signals { halt: self.closing.child_token(), stop: CancellationToken::new() };
+        self.local_jobs().insert(quote, (run, signals.clone()));
+        Registration { engine: self.clone(), quote, signals }
+    }
+
+    pub fn stop_local_jobs(&self, run: RunId) {
+        self.local_jobs().values().filter(|(of, _)| *of == run).for_each(|(_, signals)| signals.stop());
+    }
+
+    /// Applies steps in a transaction of their own, and fails if the store is away.
+    pub async fn apply_now(&self, steps: &[Step]) -> store::Result<Vec<Receipt>> {
+        self.apply(self.store.write().await?, steps).await
+    }
+
+    async fn apply(&self, transaction: Box<dyn Transaction>, steps: &[Step]) -> store::Result<Vec<Receipt>> {
+        let most_raw_bytes = u64::from(self.limits.raw_mb_per_run) << 20;
+        let (receipts, changed) = batch::apply(transaction, steps, self.now(), most_raw_bytes).await?;
+        changed.into_iter().for_each(|run| self.watchers.publish(run));
+        Ok(receipts)
+    }
+
+    /// Puts a step in line for a shared commit at once; the future only waits for its receipt.
+    fn submit(&self, step: Step) -> impl Future<Output = Option<Receipt>> + use<> {
+        let (sender, receipt) = oneshot::channel();
+        let sent = self.committer.send((step, sender));
+        async move { sent.ok().and(receipt.await.ok()) }
+    }
+
+    fn local_jobs(&self) -> MutexGuard<'_, HashMap<QuoteId, (RunId, Signals)>> {
+        self.jobs.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+impl Drop for Registration {
+    fn drop(&mut self) {
+        self.engine.local_jobs().remove(&self.quote);
+    }
+}

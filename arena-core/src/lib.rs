@@ -1,0 +1,75 @@
+//! Puts one input to several vendors (a Battle) or to one after another (a Waterfall), and keeps
+//! each answer with its cost and time.
+//!
+//! Everything goes through [`Arena`]. A [`List`] of validated entries is priced in a [`Quote`];
+//! starting the quote makes a [`Run`], whose results are read a [`Page`] at a time. Vendors come
+//! from a [`Catalog`](catalog::Catalog), their keys from [`Settings`](settings::Settings), and
+//! records go to any [`Store`](store::Store). The crate has no SQL, no HTML and no globals, and
+//! reads no environment variable.
+//!
+//! ```
+//! use arena_core::store::MemoryStore;
+//! use arena_core::{Arena, Caller, List, Options, Task};
+//!
+//! # #[tokio::main(flavor = "current_thread")]
+//! # async fn main() -> Result<(), Box<dyn std::error::Error>> {
+//! let arena = Arena::builder(MemoryStore::default()).open().await?;
+//! let list = List::parse(Task::VerifyPhone, [[("phone", "+44 20 7946 0958")]])?;
+//!
+//! let quote = arena.quote(Caller::OWNER, &list, &Options::default()).await?;
+//! arena.start(Caller::OWNER, quote.id).await?;
+//! let run = arena.wait(Caller::OWNER, quote.run).await?;
+//!
+//! let page = arena.page(Caller::OWNER, run.id, None, 100).await?;
+//! let output = page.rows[0].answer().and_then(|hit| hit.answer.output.as_ref());
+//! assert_eq!(output.unwrap()["valid"], true);
+//! # Ok(())
+//! # }
+//! ```
+
+#![deny(missing_docs)]
+
+mod arena;
+mod attempt;
+mod books;
+pub mod catalog;
+mod entry;
+mod execute;
+mod id;
+mod ledger;
+mod list;
+mod money;
+mod output;
+mod plan;
+mod price;
+pub mod provider;
+mod quote;
+mod results;
+mod roster;
+mod run;
+mod schedule;
+pub mod settings;
+pub mod sheet;
+pub mod store;
+mod task;
+#[cfg(test)]
+mod testing;
+mod trail;
+
+pub use arena::{Arena, Builder, GrantError, OpenError, QuoteError, RunError, StartError};
+pub use attempt::{Answer, Attempt, Cell, Status, Subject};
+pub use entry::{Entry, EntryError, Field, UnknownField};
+pub use execute::Watch;
+pub use id::{Caller, IdError, ProcessId, QuoteId, RunId, TeamId, UserId};
+pub use ledger::{Account, Movement, Posting};
+pub use list::{Checked, List, ListError, Problem};
+pub use money::{AmountError, Margin, Micros, Rate};
+pub use output::{Output, OutputField};
+pub use plan::{Dropped, Mode, Offer, Options, Plan, Tier};
+pub use price::{Basis, Price, Usage};
+pub use quote::{Purpose, Quote};
+pub use results::{CellResult, Page, Row};
+pub use roster::Listing;
+pub use run::{Closure, Run, RunState, Tally};
+pub use task::{Shape, ShapeError, Task, UnknownTask};
+pub use trail::Trail;

@@ -1,0 +1,120 @@
+//! The trait behind every endpoint. Catalog files get an HTTP implementation; anything else brings its own.
+
+pub(crate) mod http;
+pub(crate) mod jq;
+pub(crate) mod phone;
+
+use std::any::Any;
+use std::fmt;
+use std::time::Duration;
+
+pub use async_trait::async_trait;
+pub use http::Client;
+use secrecy::SecretString;
+use url::Url;
+
+use crate::entry::Entry;
+use crate::output::Output;
+use crate::price::Usage;
+
+/// Answers one task for one entry.
+///
+/// Arena does the pacing, deadlines, retries and billing. A provider sends at most one billable
+/// request per call, and its future is dropped at the deadline.
+#[async_trait]
+pub trait Provider: Any + Send + Sync {
+    /// Makes the call. A vendor's failure is an [`Outcome`], never a panic.
+    async fn call(&self, call: Call<'_>) -> Reply;
+}
+
+/// What a provider is given.
+#[derive(Debug, Clone, Copy)]
+#[non_exhaustive]
+pub struct Call<'a> {
+    /// The input.
+    pub entry: &'a Entry,
+    /// The vendor's key, if it takes one.
+    pub key: Option<&'a SecretString>,
+    /// The vendor's second secret, if it takes two.
+    pub secret: Option<&'a SecretString>,
+    /// Where to send the request instead of the vendor's own address.
+    pub base_url: Option<&'a Url>,
+    /// The shared HTTP client.
+    pub client: &'a Client,
+}
+
+/// How a call ended.
+#[derive(Clone, PartialEq)]
+pub enum Outcome {
+    /// The vendor answered with these fields. Without the task's required ones it counts as a miss.
+    Answered(Output),
+    /// The vendor has no answer.
+    Miss,
+    /// The call failed.
+    Failed(Fault),
+}
+
+/// Why a call failed, which decides whether it is tried again and what it cost.
+///
+/// The text is shown to users and must not repeat the input or a key.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Fault {
+    /// Nothing was sent. It is tried again.
+    Unreachable(String),
+    /// The vendor asked for a pause, perhaps of this length, and did not bill. It is tried again.
+    RateLimited(Option<Duration>),
+    /// The vendor refused the key, so the run stops calling it.
+    BadKey,
+    /// The account with the vendor has run out, so the run stops calling it.
+    OutOfCredit,
+    /// The vendor turned this one call down and did not bill.
+    Refused(String),
+    /// The request was sent and no usable answer came back, so its cost is unknown.
+    Unreadable(String),
+}
+
+/// What a provider returns. Make one with `Reply::from(outcome)`.
+#[derive(Clone, PartialEq)]
+#[non_exhaustive]
+pub struct Reply {
+    /// How the call ended.
+    pub outcome: Outcome,
+    /// What it consumed.
+    pub usage: Usage,
+    /// The vendor's HTTP status.
+    pub status: Option<u16>,
+    /// The vendor's reply as it was sent, without secrets.
+    pub raw: Option<String>,
+    /// The vendor's own time, where that is less than the whole call's.
+    pub took: Option<Duration>,
+}
+
+impl From<Outcome> for Reply {
+    fn from(outcome: Outcome) -> Self {
+        Self { outcome, usage: Usage::default(), status: None, raw: None, took: None }
+    }
+}
+
+impl From<Fault> for Reply {
+    fn from(fault: Fault) -> Self {
+        Outcome::Failed(fault).into()
+    }
+}
+
+impl fmt::Debug for Outcome {
+    /// Names an answer's fields only, so that personal data cannot reach a log.
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Answered(output) => f.debug_tuple("Answered").field(&output.keys().collect::<Vec<_>>()).finish(),
+            Self::Miss => f.write_str("Miss"),
+            Self::Failed(fault) => f.debug_tuple("Failed").field(fault).finish(),
+        }
+    }
+}
+
+impl fmt::Debug for Reply {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Reply").field("outcome", &self.outcome).field("status", &self.status).finish_non_exhaustive()
+    }
+}

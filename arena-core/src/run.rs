@@ -1,0 +1,319 @@
+//! A started quote, with running totals so that no reader has to add up its attempts.
+
+use std::fmt;
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use crate::attempt::Status;
+use crate::id::{Caller, ProcessId, QuoteId, RunId};
+use crate::money::Micros;
+use crate::plan::{Offer, Plan, Slots};
+use crate::quote::Quote;
+use crate::trail::Trail;
+
+/// Where a run stands.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum RunState {
+    /// Priced, and not started.
+    Quoted,
+    /// Calls are being made.
+    Running,
+    /// Every call that could be made was made.
+    Completed,
+    /// Its user stopped it.
+    Cancelled,
+    /// Its process ended first.
+    Interrupted,
+    /// A fault in Arena or its store ended it.
+    Failed,
+}
+
+/// Why a vendor gets no more calls in a run, until it is resumed.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Closure {
+    /// Another call would pass the ceiling.
+    Ceiling,
+    /// The team's credit does not cover another call.
+    Credit,
+    /// The vendor refused the key.
+    BadKey,
+    /// The account with the vendor has run out.
+    VendorCredit,
+    /// The vendor kept asking for a pause.
+    RateLimited,
+    /// No connection could be made.
+    Unreachable,
+    /// The vendor has lost its key or left the catalog.
+    Unavailable,
+}
+
+/// One vendor's totals in a run.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Tally {
+    /// Cells that are owed a call.
+    pub waiting: u32,
+    /// Calls in flight.
+    pub running: u32,
+    /// Calls that were answered.
+    pub hits: u32,
+    /// Calls that the vendor had no answer to.
+    pub misses: u32,
+    /// Errors and timeouts.
+    pub failures: u32,
+    /// Calls that were cancelled or interrupted.
+    pub lost: u32,
+    /// The known part of the cost.
+    pub cost: Micros,
+    /// Calls whose cost is unknown.
+    pub unknown_costs: u32,
+    /// What was taken from the team's credit.
+    pub charge: Micros,
+    /// Why the vendor gets no more calls.
+    pub closed: Option<Closure>,
+}
+
+/// The execution of one quote by one process.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Job {
+    pub quote: QuoteId,
+    pub process: ProcessId,
+    pub ceiling: Micros,
+    /// Settled costs, and the estimates of calls whose cost is unknown.
+    pub spent: Micros,
+    /// The estimates of calls in flight.
+    pub in_flight: Micros,
+    pub stopping: bool,
+}
+
+/// A run and its totals. A store keeps it encrypted, in its serde form.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Run {
+    /// Its id.
+    pub id: RunId,
+    /// The only one who can read it.
+    pub caller: Caller,
+    /// What it does.
+    pub plan: Plan,
+    /// When it started.
+    pub created_at: Timestamp,
+    /// When it is deleted.
+    pub keep_until: Timestamp,
+    /// Totals by slot.
+    pub tallies: Vec<Tally>,
+    /// Entries with a hit.
+    pub found: u32,
+    /// The ceiling of its latest start or Resume.
+    pub ceiling: Micros,
+    /// Grows with every change.
+    pub version: u64,
+    /// What the last job to end left of its ceiling.
+    pub(crate) unspent: Micros,
+    /// Entries that have had no call.
+    pub(crate) untouched: u32,
+    pub(crate) jobs: Vec<Job>,
+    /// Its state once it has no job.
+    pub(crate) ending: RunState,
+    pub(crate) raw_bytes: u64,
+    pub(crate) largest_answer: usize,
+}
+
+impl Run {
+    /// The run that a quote would start.
+    pub(crate) fn quoted(quote: &Quote, created_at: Timestamp, keep_until: Timestamp) -> Self {
+        let plan = quote.plan.clone();
+        Self {
+            id: quote.run,
+            caller: quote.caller,
+            created_at,
+            keep_until,
+            tallies: vec![Tally { waiting: plan.entry_count, ..Tally::default() }; plan.offers.len()],
+            found: 0,
+            ceiling: quote.ceiling,
+            version: 0,
+            unspent: quote.ceiling,
+            untouched: plan.entry_count,
+            jobs: Vec::new(),
+            ending: RunState::Quoted,
+            raw_bytes: 0,
+            largest_answer: 0,
+            plan,
+        }
+    }
+
+    /// Takes on a quote's prices and ceiling, and reopens the vendors it pays for.
+    pub(crate) fn begin(&mut self, quote: &Quote, process: ProcessId) {
+        let unpriced = quote.unpriced();
+        for (slot, tally) in self.tallies.iter_mut().enumerate() {
+            tally.closed = unpriced.contains(slot).then_some(Closure::Unavailable);
+        }
+        self.plan = quote.plan.clone();
+        self.ceiling = quote.ceiling;
+        self.version += 1;
+        let (spent, in_flight) = Default::default();
+        self.jobs.push(Job { quote: quote.id, process, ceiling: quote.ceiling, spent, in_flight, stopping: false });
+    }
+
+    /// Moves one cell to a new status, in its trail and in the totals.
+    pub(crate) fn record(&mut self, trail: &mut Trail, slot: usize, status: Status) {
+        self.count(trail, -1);
+        trail.set(slot, status);
+        self.count(trail, 1);
+    }
+
+    fn count(&mut self, trail: &Trail, sign: i32) {
+        let add = |count: &mut u32| *count = count.strict_add_signed(sign);
+        trail.owed(&self.plan).iter().for_each(|slot| add(&mut self.tallies[slot].waiting));
+        trail.called().for_each(|(slot, status)| add(self.tallies[slot].count_of(status)));
+        if trail.is_untouched() {
+            add(&mut self.untouched);
+        }
+        if trail.first_hit().is_some() {
+            add(&mut self.found);
+        }
+    }
+
+    pub(crate) fn closed(&self) -> Slots {
+        (0..self.tallies.len()).filter(|slot| self.tallies[*slot].closed.is_some()).collect()
+    }
+
+    /// Where it stands.
+    pub fn state(&self) -> RunState {
+        if self.jobs.is_empty() { self.ending } else { RunState::Running }
+    }
+
+    /// Whether calls are being made.
+    pub fn is_running(&self) -> bool {
+        self.state() == RunState::Running
+    }
+
+    /// Whether it was told to stop and is waiting for calls in flight.
+    pub fn is_stopping(&self) -> bool {
+        self.jobs.iter().any(|job| job.stopping)
+    }
+
+    /// Each vendor with its totals.
+    pub fn vendors(&self) -> impl Iterator<Item = (&Offer, &Tally)> {
+        self.plan.offers.iter().zip(&self.tallies)
+    }
+
+    /// The number of cells: entries times vendors.
+    pub fn total(&self) -> u32 {
+        self.plan.entry_count * self.tallies.len() as u32
+    }
+
+    /// The cells that are no longer queued or running.
+    pub fn progress(&self) -> u32 {
+        let queued = |tally: &Tally| if self.is_queueing() && tally.closed.is_none() { tally.waiting } else { 0 };
+        self.total() - self.tallies.iter().map(|tally| queued(tally) + tally.running).sum::<u32>()
+    }
+
+    /// Whether cells that are owed a call can expect one.
+    pub(crate) fn is_queueing(&self) -> bool {
+        matches!(self.state(), RunState::Quoted | RunState::Running) && !self.is_stopping()
+    }
+
+    /// The known part of the cost. See [`Run::unknown_costs`] for the rest.
+    pub fn cost(&self) -> Micros {
+        self.tallies.iter().map(|tally| tally.cost).sum()
+    }
+
+    /// The number of calls that may have been billed, for an unknown amount.
+    pub fn unknown_costs(&self) -> u32 {
+        self.tallies.iter().map(|tally| tally.unknown_costs).sum()
+    }
+
+    /// What was taken from the team's credit.
+    pub fn charge(&self) -> Micros {
+        self.tallies.iter().map(|tally| tally.charge).sum()
+    }
+
+    /// Whether calls in flight may still add to the cost.
+    pub fn is_charge_pending(&self) -> bool {
+        self.tallies.iter().any(|tally| tally.running > 0)
+    }
+
+    /// Whether it has ended with cells that are owed a call.
+    pub fn can_resume(&self) -> bool {
+        !matches!(self.state(), RunState::Quoted | RunState::Running)
+            && self.tallies.iter().any(|tally| tally.waiting > 0)
+    }
+
+    /// The limit, ceiling or credit, that ruled out calls it would have made.
+    pub fn cut_short(&self) -> Option<Closure> {
+        self.closures().map(|(_, closure)| closure).find(|closure| closure.is_budget())
+    }
+
+    /// Why it ended, or will end, with calls unmade.
+    pub fn stop_reason(&self) -> Option<String> {
+        let whole_run = match self.state() {
+            RunState::Cancelled => Some("The run was stopped.".to_owned()),
+            RunState::Interrupted => Some("The run was interrupted when its process ended.".to_owned()),
+            RunState::Failed => Some("The run failed; the cause is in Arena's log.".to_owned()),
+            _ => self.cut_short().map(|limit| match limit {
+                Closure::Ceiling => format!("The ceiling of {} cut the run short.", self.ceiling),
+                _ => "The team's credit ran out and cut the run short.".to_owned(),
+            }),
+        };
+        let vendors = self.closures().filter(|(_, closure)| !closure.is_budget());
+        let vendors = vendors.map(|(offer, closure)| format!("{} was left out: {closure}.", offer.name));
+        whole_run.into_iter().chain(vendors).reduce(|all, next| format!("{all} {next}"))
+    }
+
+    /// A Waterfall may get its answers elsewhere, so a vendor's own closure is told even when nothing waits.
+    fn closures(&self) -> impl Iterator<Item = (&Offer, Closure)> {
+        self.vendors().filter_map(|(offer, tally)| {
+            let only_if_waiting = tally.closed?.is_budget() || tally.closed? == Closure::Unavailable;
+            (tally.waiting > 0 || !only_if_waiting).then_some((offer, tally.closed?))
+        })
+    }
+}
+
+impl Tally {
+    /// Calls that were dispatched.
+    pub fn calls(&self) -> u32 {
+        self.running + self.hits + self.misses + self.failures + self.lost
+    }
+
+    fn count_of(&mut self, status: Status) -> &mut u32 {
+        match status {
+            Status::Running => &mut self.running,
+            Status::Hit => &mut self.hits,
+            Status::Miss => &mut self.misses,
+            Status::Error | Status::Timeout => &mut self.failures,
+            Status::Cancelled | Status::Interrupted => &mut self.lost,
+        }
+    }
+}
+
+impl Closure {
+    /// Whether the cause is the user's ceiling or credit, and not the vendor.
+    pub fn is_budget(self) -> bool {
+        matches!(self, Self::Ceiling | Self::Credit)
+    }
+}
+
+impl fmt::Display for Closure {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Ceiling => "the call would have passed the ceiling",
+            Self::Credit => "the team's credit did not cover the call",
+            Self::BadKey => "the vendor refused the key",
+            Self::VendorCredit => "the account with this vendor is out of credit or lookups; try another vendor",
+            Self::RateLimited => "the vendor's rate limit was reached",
+            Self::Unreachable => "the vendor could not be reached",
+            Self::Unavailable => "the vendor is no longer available",
+        })
+    }
+}
+
+impl fmt::Display for RunState {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.serialize(f)
+    }
+}

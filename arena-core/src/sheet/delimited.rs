@@ -1,0 +1,52 @@
+//! CSV and its relatives.
+
+use csv::{ReaderBuilder, StringRecord};
+use csv_nose::Sniffer;
+use encoding_rs::{Encoding, UTF_8};
+
+use super::{Sheet, SheetError};
+
+const SEPARATORS: [u8; 4] = [b',', b';', b'\t', b'|'];
+const SAMPLE_BYTES: usize = 32 << 10;
+/// A last line that no text file has. If it does not come back as a row, a quote swallowed it.
+const END: &str = "\0";
+
+pub(super) fn read(bytes: &[u8], sheet: &mut Sheet) -> Result<(), SheetError> {
+    let encoding = Encoding::for_label(csv_nose::detect_encoding(bytes).name.as_bytes()).unwrap_or(UTF_8);
+    let (text, ..) = encoding.decode(bytes);
+    if text.contains(END) {
+        return Err(SheetError::NotText);
+    }
+    let (separator, text) = separator(&text);
+    let text = format!("{text}\n{END}");
+    let mut reader =
+        ReaderBuilder::new().delimiter(separator).has_headers(false).flexible(true).from_reader(text.as_bytes());
+    let (mut number, mut cells) = (0, StringRecord::new());
+    loop {
+        number += 1 + blank_lines(&text, reader.position().byte() as usize);
+        reader.read_record(&mut cells).map_err(|_| SheetError::NotText)?;
+        match cells.as_slice() {
+            END => return Ok(()),
+            row if row.ends_with(END) => return Err(SheetError::UnclosedQuote(number)),
+            _ => sheet.push(number, cells.iter().collect())?,
+        }
+    }
+}
+
+/// Also strips Excel's `sep=;` line, which a spreadsheet does not show as a row.
+fn separator(text: &str) -> (u8, &str) {
+    let (first, rest) = text.split_once('\n').unwrap_or((text, ""));
+    if let [b's' | b'S', b'e' | b'E', b'p' | b'P', b'=', separator] = first.trim_matches(['"', '\r']).as_bytes() {
+        return (*separator, rest);
+    }
+    let sniffed = Sniffer::new().sniff_bytes(&text.as_bytes()[..text.floor_char_boundary(SAMPLE_BYTES)]);
+    // The sniffer also tries spaces and the like, which would split a one-column list of names.
+    (sniffed.ok().map(|found| found.dialect.delimiter).filter(|found| SEPARATORS.contains(found)).unwrap_or(b','), text)
+}
+
+/// The empty lines at an offset. The reader skips them, but they have row numbers.
+fn blank_lines(text: &str, offset: usize) -> u32 {
+    let bytes = text.as_bytes();
+    let breaks = (offset..bytes.len()).take_while(|at| matches!(bytes[*at], b'\r' | b'\n'));
+    breaks.filter(|at| !bytes[..=*at].ends_with(b"\r\n")).count() as u32
+}

@@ -1,0 +1,164 @@
+//! Where records are kept. A store holds no rule: it reads, locks and writes what it is told to.
+//!
+//! Quotes, lists, runs and answers hold personal data, so a store that writes them anywhere must
+//! encrypt them. With the `conformance` feature, `conformance::check` tests an implementation.
+
+#[cfg(any(test, feature = "conformance"))]
+pub mod conformance;
+mod memory;
+
+use std::error::Error;
+use std::ops::Range;
+use std::sync::Arc;
+
+pub use async_trait::async_trait;
+use jiff::Timestamp;
+pub use memory::MemoryStore;
+
+use crate::attempt::{Attempt, Cell, Subject};
+use crate::entry::Entry;
+use crate::id::{Caller, ProcessId, QuoteId, RunId, TeamId, UserId};
+use crate::ledger::{Account, Posting};
+use crate::quote::Quote;
+use crate::run::Run;
+use crate::trail::Trail;
+
+/// A store's result.
+pub type Result<T> = std::result::Result<T, StoreError>;
+
+/// Why a store could not do as asked.
+#[derive(Debug, Clone, thiserror::Error)]
+#[non_exhaustive]
+pub enum StoreError {
+    /// It may work later. Answers that were paid for are held until it does.
+    #[error("the store is unavailable: {0}")]
+    Unavailable(Arc<dyn Error + Send + Sync>),
+    /// A record cannot be read, and trying again will not help.
+    #[error("a stored record is damaged: {0}")]
+    Damaged(String),
+}
+
+/// Something that only one transaction may change at a time.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Lock {
+    /// A user's quotes, and their count of starts.
+    User(UserId),
+    /// A team's account and all its runs.
+    Team(TeamId),
+}
+
+/// A process's claim to be alive.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Lease {
+    /// Whose.
+    pub process: ProcessId,
+    /// After this, any process may interrupt its runs.
+    pub expires_at: Timestamp,
+}
+
+/// What one transaction writes. Each record replaces any with the same key, and no key appears twice.
+#[derive(Debug, Default)]
+#[non_exhaustive]
+pub struct Changes {
+    /// By id.
+    pub quotes: Vec<Quote>,
+    /// The entries of new runs. A list is written once, with the quote that would start its run.
+    pub lists: Vec<(RunId, Arc<[Entry]>)>,
+    /// Unstarted quotes to delete, each with the list that was written with it.
+    pub retired_quotes: Vec<QuoteId>,
+    /// By id.
+    pub runs: Vec<Run>,
+    /// By run and subject.
+    pub trails: Vec<(RunId, Subject, Trail)>,
+    /// By run and cell.
+    pub attempts: Vec<Attempt>,
+    /// By team.
+    pub accounts: Vec<Account>,
+    /// New lines of the ledger.
+    pub postings: Vec<Posting>,
+    /// By process.
+    pub leases: Vec<Lease>,
+}
+
+/// Durable, transactional storage that several processes may share.
+#[async_trait]
+pub trait Store: Send + Sync + 'static {
+    /// A view in which every read sees the same moment.
+    async fn read(&self) -> Result<Box<dyn Snapshot>>;
+
+    /// Begins a transaction. Dropping it without a commit changes nothing.
+    async fn write(&self) -> Result<Box<dyn Transaction>>;
+
+    /// Deletes a bounded number of expired records, and says whether there may be more.
+    ///
+    /// A run that is not running expires at [`Run::keep_until`], with its list, quotes, trails and
+    /// attempts; an unstarted quote at [`Quote::keep_until`]; a lease when it ends. The ledger never does.
+    async fn sweep(&self, now: Timestamp) -> Result<bool>;
+}
+
+/// Reads. Where several keys are given, those without a record are left out and the order is free.
+#[async_trait]
+pub trait Snapshot: Send {
+    /// One quote.
+    async fn quote(&mut self, id: QuoteId) -> Result<Option<Quote>>;
+
+    /// A user's unstarted quotes, newest first, after skipping some.
+    async fn unstarted_quotes(&mut self, user: UserId, skip: u32) -> Result<Vec<QuoteId>>;
+
+    /// The entries of a list at these positions, in order, as far as it goes.
+    async fn entries(&mut self, run: RunId, positions: Range<u32>) -> Result<Vec<Entry>>;
+
+    /// Runs by id.
+    async fn runs(&mut self, ids: &[RunId]) -> Result<Vec<Run>>;
+
+    /// Every run that [is running](Run::is_running), or only one user's.
+    async fn running(&mut self, user: Option<UserId>) -> Result<Vec<Run>>;
+
+    /// A caller's runs that are kept past `now`, by descending start time and id, and after `before` in that order.
+    async fn history(&mut self, caller: Caller, now: Timestamp, before: Option<&Run>, limit: u32) -> Result<Vec<Run>>;
+
+    /// How many runs a user has started after a time, in any team.
+    async fn starts_since(&mut self, user: UserId, since: Timestamp) -> Result<u32>;
+
+    /// Trails by key.
+    async fn trails(&mut self, keys: &[(RunId, Subject)]) -> Result<Vec<(RunId, Subject, Trail)>>;
+
+    /// A run's trails for a range of subjects, in order.
+    async fn trails_in(&mut self, run: RunId, subjects: Range<Subject>) -> Result<Vec<(Subject, Trail)>>;
+
+    /// A run's attempts by cell.
+    async fn attempts(&mut self, run: RunId, cells: &[Cell]) -> Result<Vec<Attempt>>;
+
+    /// A run's attempts that are still running.
+    async fn attempts_in_flight(&mut self, run: RunId) -> Result<Vec<Attempt>>;
+
+    /// Accounts by team.
+    async fn accounts(&mut self, teams: &[TeamId]) -> Result<Vec<Account>>;
+
+    /// A team's postings with numbers above `after`, in order.
+    async fn postings(&mut self, team: TeamId, after: i64, limit: u32) -> Result<Vec<Posting>>;
+
+    /// Every lease.
+    async fn leases(&mut self) -> Result<Vec<Lease>>;
+}
+
+/// Reads and then one write, all or nothing.
+#[async_trait]
+pub trait Transaction: Snapshot {
+    /// Waits until no other transaction holds these locks, which are sorted. Reads after it see
+    /// whatever those transactions committed. It is called once at most, before any read.
+    async fn lock(&mut self, locks: &[Lock]) -> Result<()>;
+
+    /// Returns once the changes would survive a crash.
+    async fn commit(self: Box<Self>, changes: Changes) -> Result<()>;
+}
+
+impl dyn Snapshot + '_ {
+    pub(crate) async fn account(&mut self, team: TeamId) -> Result<Account> {
+        Ok(self.accounts(&[team]).await?.pop().unwrap_or(Account::empty(team)))
+    }
+
+    pub(crate) async fn run(&mut self, id: RunId) -> Result<Option<Run>> {
+        Ok(self.runs(&[id]).await?.pop())
+    }
+}

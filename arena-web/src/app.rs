@@ -1,0 +1,65 @@
+//! Everything that pages, the API and the CLI share.
+
+use std::sync::Arc;
+
+use anyhow::{Context, Result};
+use arena_core::{Arena, Caller, OpenError};
+
+use crate::accounts::Accounts;
+use crate::home::Home;
+use crate::sandbox::{self, Sandbox};
+use crate::sql::Database;
+
+/// An open installation. Clones share it.
+#[derive(Clone)]
+pub struct App {
+    /// The engine.
+    pub arena: Arena,
+    /// Users and their credentials.
+    pub accounts: Accounts,
+    pub(crate) database: Database,
+    sandbox: Option<Arc<Sandbox>>,
+}
+
+impl App {
+    /// Opens an installation, creating it on first use.
+    pub async fn open(home: &Home) -> Result<Self> {
+        let catalog = home.catalog()?;
+        let settings = home.settings(&catalog)?;
+        let (database, store) = home.store().await?;
+        let arena = match Arena::builder(store).catalog(catalog).settings(settings).open().await {
+            Err(OpenError::Store(error)) => return Err(error.into()),
+            opened => opened.with_context(|| home.settings_path().display().to_string())?,
+        };
+        Ok(Self { arena, accounts: Accounts::open(database.clone()).await?, database, sandbox: None })
+    }
+
+    /// Opens the demo: simulated vendors and credit, in a database of its own. Of the settings it keeps only the limits.
+    pub async fn open_demo(home: &Home) -> Result<Self> {
+        let catalog = home.catalog()?;
+        let (sandbox, simulated, mut settings) = Sandbox::start(&catalog).await?;
+        settings.limits = home.settings(&catalog)?.limits;
+        let (database, store) = Home { dir: home.dir.join("demo"), ..Home::default() }.store().await?;
+        let arena = Arena::builder(store).catalog(simulated).settings(settings).open().await?;
+        if arena.account(Caller::OWNER.team).await?.postings == 0 {
+            arena.grant(Caller::OWNER.team, sandbox::CREDIT).await?;
+        }
+        Ok(Self {
+            arena,
+            accounts: Accounts::open(database.clone()).await?,
+            database,
+            sandbox: Some(Arc::new(sandbox)),
+        })
+    }
+
+    /// Whether its vendors and credit are simulated.
+    pub fn is_demo(&self) -> bool {
+        self.sandbox.is_some()
+    }
+
+    /// Lets calls in flight land, and closes the database.
+    pub async fn close(&self) {
+        self.arena.close().await;
+        self.database.close().await;
+    }
+}

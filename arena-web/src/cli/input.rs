@@ -1,0 +1,89 @@
+//! Reads `INPUT`: a file, standard input, or one typed entry.
+
+use std::fs::File;
+use std::io::{self, Read};
+use std::path::Path;
+
+use anyhow::Result;
+use arena_core::sheet::{self, Hints, MappingError, Sheet};
+use arena_core::{Checked, List};
+use serde_json::json;
+
+use super::args::{Format, Input};
+use super::sink::Sink;
+use super::{BadInput, Exit, say};
+
+const MOST_PROBLEMS_SHOWN: usize = 20;
+
+pub fn check(input: &Input, mut sink: Sink) -> Result<Exit> {
+    let checked = read(input)?;
+    let (entries, problems) = (checked.entries(), checked.problems());
+    if sink.format == Format::Json {
+        sink.json(&json!({"entries": entries, "problems": problems}))?;
+    } else {
+        if let Some(first) = entries.first() {
+            let headings: Vec<_> = first.iter().map(|(field, _)| field.name()).collect();
+            sink.rows(&headings, entries.iter().map(|entry| entry.iter().map(|(_, value)| value.to_owned())))?;
+        }
+        sink.finish()?;
+        problems.iter().for_each(|problem| say!("{problem}"));
+        say!("Valid entries: {}. Rows with problems: {}.", entries.len(), problems.len());
+    }
+    Ok(if problems.is_empty() && !entries.is_empty() { Exit::Done } else { Exit::BadInput })
+}
+
+pub fn list(input: &Input, skip_problems: bool) -> Result<List> {
+    let mut checked = read(input)?;
+    let count = checked.problems().len();
+    if input.file.is_some() && count > 0 {
+        checked.problems().iter().take(MOST_PROBLEMS_SHOWN).for_each(|problem| say!("{problem}"));
+        if count > MOST_PROBLEMS_SHOWN {
+            say!("…and {} more; `arena check` lists them all.", count - MOST_PROBLEMS_SHOWN);
+        }
+        if !skip_problems {
+            return Err(BadInput(format!(
+                "rows with problems: {count}; mend them, or leave them out with --skip-problems"
+            ))
+            .into());
+        }
+        say!("Rows left out: {count}.");
+        checked.skip_problems();
+    }
+    Ok(checked.into_list()?)
+}
+
+fn read(input: &Input) -> Result<Checked> {
+    let Some(path) = &input.file else {
+        let values: Option<Vec<_>> = input.values.iter().map(|value| value.split_once('=')).collect();
+        return Ok(Checked::typed(input.task, [values.ok_or(BadInput("write --input as FIELD=VALUE".into()))?])?);
+    };
+    let refuse = |cause: &dyn std::fmt::Display| BadInput(format!("{}: {cause}", path.display()));
+    let sheet = Sheet::read(&bytes(path).map_err(|error| refuse(&error))?).map_err(|error| refuse(&error))?;
+    let hints = Hints { shape: input.shape.clone(), columns: input.columns.clone() };
+    let mapping = sheet.mapping(input.task, &hints).map_err(|error| match &error {
+        MappingError::SeveralShapes(shapes) => {
+            refuse(&format!("{error}; choose with --shape, as in --shape {}", shapes[0]))
+        }
+        MappingError::SeveralColumns { role, .. } => refuse(&format!("{error}; choose with --column {role}=COLUMN")),
+        MappingError::NoColumns(_) => refuse(&format!("{error}; name them with --column FIELD=COLUMN")),
+        _ => refuse(&error),
+    })?;
+    say!(
+        "Reading {}.",
+        mapping.columns().map(|(role, column)| format!("{role} from {column}")).collect::<Vec<_>>().join(", ")
+    );
+    let checked = sheet.check(&mapping)?;
+    if checked.repeats() > 0 {
+        say!("Rows that repeat an earlier one, and are bought once: {}.", checked.repeats());
+    }
+    Ok(checked)
+}
+
+/// One byte past the limit is enough to refuse a file.
+fn bytes(path: &Path) -> io::Result<Vec<u8>> {
+    let source: Box<dyn Read> =
+        if path == Path::new("-") { Box::new(io::stdin()) } else { Box::new(File::open(path)?) };
+    let mut bytes = Vec::new();
+    source.take(sheet::MOST_BYTES as u64 + 1).read_to_end(&mut bytes)?;
+    Ok(bytes)
+}

@@ -1,0 +1,125 @@
+//! Prints vendors, quotes and history.
+
+use anyhow::Result;
+use arena_core::{Listing, Micros, Mode, Quote, Run, Shape, Task};
+use serde::Serialize;
+
+use super::args::Format;
+use super::sink::Sink;
+use super::{ME, say};
+use crate::api::replies::{Outline, Preview, Priced};
+use crate::home::key_variable;
+use crate::{App, Home};
+
+pub const QUOTE_HEADINGS: [&str; 6] = ["vendor", ">price", "billed", "paid with", ">most calls", ">most cost"];
+
+#[derive(Serialize)]
+struct Served {
+    capability: Task,
+    input: String,
+    #[serde(flatten)]
+    preview: Preview,
+}
+
+pub fn vendors(app: &App, home: &Home, only: Option<Task>, mut sink: Sink) -> Result<()> {
+    let tasks = Task::ALL.iter().copied().filter(|task| only.is_none_or(|only| only == *task));
+    let shapes = tasks.flat_map(|task| task.shapes().iter().map(move |shape| (task, shape)));
+    let listings: Vec<(Task, &Shape, Listing)> = shapes
+        .flat_map(|(task, shape)| {
+            app.arena.listings(Some(ME.team), task, shape.required).into_iter().map(move |it| (task, shape, it))
+        })
+        .collect();
+    if sink.format == Format::Json {
+        let served = |(task, shape, listing): &(Task, &Shape, Listing)| Served {
+            capability: *task,
+            input: shape.to_string(),
+            preview: listing.into(),
+        };
+        return sink.json(&listings.iter().map(served).collect::<Vec<_>>());
+    }
+    let row = |(task, shape, Listing { offer, unavailable, .. }): &(Task, &Shape, Listing)| {
+        let key = unavailable.map_or(offer.tier.to_string(), str::to_owned);
+        [
+            task.to_string(),
+            shape.to_string(),
+            offer.vendor.clone(),
+            offer.estimate.to_string(),
+            offer.basis.terms().into(),
+            key,
+        ]
+    };
+    sink.rows(&["task", "input", "vendor", ">price", "billed", "key"], listings.iter().map(row))?;
+    sink.finish()?;
+    if let Some((.., listing)) = listings.iter().find(|(.., listing)| listing.unavailable.is_some()) {
+        say!("{}", how_to_add_key(home, &listing.offer.vendor));
+    }
+    Ok(())
+}
+
+pub fn how_to_add_key(home: &Home, vendor: &str) -> String {
+    let (variable, path) = (key_variable(vendor, "KEY"), home.settings_path());
+    format!(
+        "To add a key, set a variable such as {variable}, or api_key under [vendors.{vendor}] in {}.",
+        path.display()
+    )
+}
+
+pub async fn quote(app: &App, quote: &Quote, mut sink: Sink) -> Result<()> {
+    let balance = app.arena.account(ME.team).await?.balance;
+    if sink.format == Format::Json {
+        return sink.json(&Priced::new(quote, balance, app.is_demo()));
+    }
+    sink.rows(&QUOTE_HEADINGS, quote_rows(quote))?;
+    sink.finish()?;
+    say!("{}", quote_summary(quote, balance));
+    Ok(())
+}
+
+pub fn quote_rows(quote: &Quote) -> impl Iterator<Item = [String; 6]> {
+    quote.lines().map(|(offer, calls)| {
+        let (price, most) = (offer.estimate.to_string(), (offer.estimate * calls).to_string());
+        [offer.vendor.clone(), price, offer.basis.terms().into(), offer.tier.to_string(), calls.to_string(), most]
+    })
+}
+
+pub fn quote_summary(quote: &Quote, balance: Micros) -> String {
+    let (plan, most) = (&quote.plan, quote.estimate());
+    let entries = if plan.entry_count == 1 { "1 entry".into() } else { format!("{} entries", plan.entry_count) };
+    let price = match plan.mode {
+        _ if most == Micros::ZERO => "free".to_owned(),
+        Mode::Waterfall if quote.opening_estimate() < most => {
+            format!("{} for the first steps, and up to {}", quote.opening_estimate(), most.min(quote.ceiling))
+        }
+        _ => format!("up to {most}"),
+    };
+    let mut lines = vec![format!("{} over {entries}: {price}.", plan.mode)];
+    if quote.may_be_cut_short() {
+        lines.push(format!(
+            "Every step for every entry would cost {most}, so the ceiling may cut the run short; --max-cost sets it."
+        ));
+    }
+    if quote.required() > Micros::ZERO {
+        lines.push(format!("It needs {} of team credit to start; the balance is {balance}.", quote.required()));
+    }
+    if !quote.dropped.is_empty() {
+        lines.push(format!("Left out: {}.", arena_core::Dropped::summarize(&quote.dropped)));
+    }
+    lines.join("\n")
+}
+
+pub fn runs(runs: &[Run], mut sink: Sink) -> Result<()> {
+    if sink.format == Format::Json {
+        return sink.json(&runs.iter().map(Outline::from).collect::<Vec<_>>());
+    }
+    let row = |run: &Run| {
+        let (plan, started) = (&run.plan, format!("{:.0}", run.created_at));
+        let [count, found] = [plan.entry_count, run.found].map(|number| number.to_string());
+        let (task, mode, state) = (plan.task.to_string(), plan.mode.to_string(), run.state().to_string());
+        [run.id.to_string(), started, task, mode, state, count, found, run.cost().to_string(), plan.first_entry.label()]
+    };
+    sink.rows(
+        &["run", "started", "task", "mode", "state", ">entries", ">found", ">cost", "first entry"],
+        runs.iter().map(row),
+    )?;
+    sink.finish()
+}

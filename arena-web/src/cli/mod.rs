@@ -1,0 +1,148 @@
+//! The `arena` command. Results go to standard output; progress and errors go to standard error.
+
+mod args;
+mod input;
+mod listings;
+mod results;
+mod running;
+mod serving;
+mod sink;
+
+use std::io::{self, Write};
+use std::process::ExitCode;
+
+use anyhow::{Context, Result};
+use arena_core::{Caller, GrantError, ListError, QuoteError, RunError, StartError};
+use clap::Parser;
+
+use self::args::{Cli, Command, CreditChange, Global};
+use self::sink::Sink;
+use crate::{App, Credential, Home};
+
+/// Commands act as the installation's owner.
+const ME: Caller = Caller::OWNER;
+
+/// The exit status.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+enum Exit {
+    Done = 0,
+    Failed = 1,
+    BadInput = 2,
+    CutShort = 3,
+}
+
+/// A mistake in what the user gave.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+struct BadInput(String);
+
+/// Writes a line to standard error, with nothing in it that a terminal would act on.
+macro_rules! say {
+    ($($format:tt)*) => {
+        $crate::cli::write_note(&format!($($format)*))
+    };
+}
+use say;
+
+fn write_note(note: &str) {
+    for line in note.lines() {
+        // With standard error closed there is nobody to tell, and a run should still finish.
+        let _ = writeln!(io::stderr(), "{}", sink::plain(line));
+    }
+}
+
+/// Runs the command that the process was started with.
+pub fn main() -> ExitCode {
+    let Cli { command, global } = Cli::parse();
+    tracing_subscriber::fmt().with_writer(io::stderr).with_max_level(tracing::Level::WARN).init();
+    let result = tokio::runtime::Runtime::new().map_err(Into::into).and_then(|runtime| {
+        let result = runtime.block_on(run(command, global));
+        // A prompt may still be waiting on standard input.
+        runtime.shutdown_background();
+        result
+    });
+    ExitCode::from(result.unwrap_or_else(|error| report(&error)) as u8)
+}
+
+fn report(error: &anyhow::Error) -> Exit {
+    // The reader of a pipe, such as `head`, has all it wants.
+    if error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe) {
+        return Exit::Done;
+    }
+    say!("error: {error:#}");
+    match (error.downcast_ref(), error.downcast_ref(), error.downcast_ref()) {
+        (Some(StartError::InsufficientCredit { .. }), ..) => Exit::CutShort,
+        (_, Some(QuoteError::Run(RunError::Store(_))), _) => Exit::Failed,
+        (_, Some(_), _) | (.., Some(RunError::NotFound)) => Exit::BadInput,
+        _ if error.is::<BadInput>() || error.is::<ListError>() => Exit::BadInput,
+        _ if matches!(error.downcast_ref(), Some(GrantError::OutOfRange)) => Exit::BadInput,
+        _ => Exit::Failed,
+    }
+}
+
+async fn run(command: Option<Command>, global: Global) -> Result<Exit> {
+    let command = command.unwrap_or(Command::Serve { listen: args::DEFAULT_LISTEN.parse()? });
+    if let Command::Check { input, output } = &command {
+        return input::check(input, Sink::open(output)?);
+    }
+    let is_demo = global.demo;
+    let home = home(global)?;
+    let app = if is_demo { App::open_demo(&home).await? } else { App::open(&home).await? };
+    if is_demo {
+        say!("Demo: vendors, answers and credit are simulated.");
+    }
+    let exit = dispatch(&app, &home, command).await;
+    app.close().await;
+    exit
+}
+
+fn home(global: Global) -> Result<Home> {
+    let usual =
+        || dirs::data_local_dir().map(|dir| dir.join("arena")).context("there is no home folder; give --data-dir");
+    let variables =
+        std::env::vars_os().filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)));
+    Ok(Home {
+        dir: global.data_dir.map_or_else(usual, Ok)?,
+        config: global.config,
+        database_url: global.database_url.map(Into::into),
+        variables: variables
+            .filter(|(name, _)| name.starts_with("ARENA_"))
+            .map(|(name, value)| (name, value.into()))
+            .collect(),
+    })
+}
+
+async fn dispatch(app: &App, home: &Home, command: Command) -> Result<Exit> {
+    let arena = &app.arena;
+    match command {
+        Command::Serve { listen } => serving::serve(app, listen).await?,
+        Command::Login => writeln!(io::stdout(), "{}", serving::sign_in_link(app).await?)?,
+        Command::Token => writeln!(io::stdout(), "{}", app.accounts.issue(Credential::ApiToken, ME).await?)?,
+        Command::Credit { change } => {
+            let account = match change {
+                Some(CreditChange::Add { usd }) => arena.grant(ME.team, usd).await?,
+                None => arena.account(ME.team).await?,
+            };
+            writeln!(io::stdout(), "Balance: {}", account.balance)?;
+        }
+        Command::Vendors { task, output } => listings::vendors(app, home, task, Sink::open(&output)?)?,
+        Command::Runs { limit, before, output } => {
+            listings::runs(&arena.history(ME, before, limit).await?, Sink::open(&output)?)?
+        }
+        Command::Show { run, output } => results::write(app, run, Sink::open(&output)?).await?,
+        Command::Check { input, output } => return input::check(&input, Sink::open(&output)?),
+        Command::Quote { input, choices, output } => {
+            let quote = running::quote(app, home, &input, &choices).await?;
+            listings::quote(app, &quote, Sink::open(&output)?).await?;
+        }
+        Command::Run { input, choices, yes, output } => {
+            let sink = Sink::open(&output)?;
+            return running::run(app, running::quote(app, home, &input, &choices).await?, yes, sink).await;
+        }
+        Command::Resume { run, max_cost, yes, output } => {
+            let sink = Sink::open(&output)?;
+            return running::run(app, arena.quote_resume(ME, run, max_cost).await?, yes, sink).await;
+        }
+    }
+    Ok(Exit::Done)
+}

@@ -1,0 +1,83 @@
+//! Asks, starts and follows a run.
+
+use std::io::{self, Write};
+
+use anyhow::{Result, bail};
+use arena_core::{Micros, Quote, QuoteError, Run, RunId, RunState};
+use indicatif::{ProgressBar, ProgressStyle};
+
+use super::args::{Choices, Input};
+use super::serving::Signals;
+use super::sink::{self, Sink};
+use super::{Exit, ME, input, listings, results, say};
+use crate::{App, Home};
+
+pub async fn quote(app: &App, home: &Home, input: &Input, choices: &Choices) -> Result<Quote> {
+    let list = input::list(input, choices.skip_problems)?;
+    let quote = app.arena.quote(ME, &list, &choices.options()).await;
+    if let (Err(QuoteError::NoVendors(_)), Some(listing)) =
+        (&quote, app.arena.listings(None, list.task(), list.shape().required).first())
+    {
+        say!("{} With --demo, Arena runs on simulated vendors.", listings::how_to_add_key(home, &listing.offer.vendor));
+    }
+    Ok(quote?)
+}
+
+pub async fn run(app: &App, quote: Quote, yes: bool, sink: Sink) -> Result<Exit> {
+    let balance = app.arena.account(ME.team).await?.balance;
+    say!(
+        "{}\n{}",
+        sink::table(&listings::QUOTE_HEADINGS, listings::quote_rows(&quote)),
+        listings::quote_summary(&quote, balance)
+    );
+    // From here Ctrl-C is ours to handle, so that it cannot end the process between a start and its Stop.
+    let mut signals = Signals::listen()?;
+    if !yes && quote.estimate() > Micros::ZERO && quote.is_affordable(balance) {
+        tokio::select! {
+            agreed = tokio::task::spawn_blocking(ask) => if !agreed?? {
+                bail!("nothing was spent; answer yes, or pass --yes")
+            },
+            _ = signals.next() => bail!("nothing was spent"),
+        }
+    }
+    let id = app.arena.start(ME, quote.id).await?.id;
+    say!("Started run {id}.");
+    let run = follow(app, id, signals).await?;
+    results::write(app, id, sink).await?;
+    Ok(match run.state() {
+        RunState::Completed if run.cut_short().is_none() => Exit::Done,
+        RunState::Completed | RunState::Cancelled => Exit::CutShort,
+        _ => Exit::Failed,
+    })
+}
+
+fn ask() -> io::Result<bool> {
+    write!(io::stderr(), "Run it? [y/N] ")?;
+    let mut answer = String::new();
+    io::stdin().read_line(&mut answer)?;
+    Ok(["y", "yes"].contains(&answer.trim().to_lowercase().as_str()))
+}
+
+async fn follow(app: &App, id: RunId, mut signals: Signals) -> Result<Run> {
+    let style = ProgressStyle::with_template("{wide_bar} {percent:>3}%  {msg}  {eta} left")?;
+    let (bar, mut watch) = (ProgressBar::no_length().with_style(style), app.arena.watch(ME, id).await?);
+    loop {
+        tokio::select! {
+            run = watch.next() => match run.filter(|run| run.is_running()) {
+                Some(run) => {
+                    bar.set_length(run.total().into());
+                    bar.set_position(run.progress().into());
+                    bar.set_message(format!("{} of {} found, {}", run.found, run.plan.entry_count, run.cost().rounded()));
+                }
+                None => break,
+            },
+            _ = signals.next() => {
+                bar.suspend(|| say!("Stopping. Calls in flight have five seconds to land."));
+                app.arena.stop(ME, id).await?;
+            }
+        }
+    }
+    bar.finish_and_clear();
+    signals.exit_on_next();
+    Ok(app.arena.run(ME, id).await?)
+}

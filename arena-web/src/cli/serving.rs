@@ -1,0 +1,90 @@
+//! Serves until the process is told to end.
+
+use std::io::{self, Write};
+use std::net::{IpAddr, Ipv4Addr, SocketAddr};
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use tokio::net::TcpListener;
+use tokio::sync::mpsc;
+use tokio_util::sync::CancellationToken;
+
+use super::args::DEFAULT_LISTEN;
+use super::{Exit, ME, say};
+use crate::{App, Credential};
+
+/// Where a server last listened, so that `arena login` can point there.
+const ORIGIN: &str = "origin";
+/// How long a slow client may keep a stopping server alive.
+const LAST_REQUESTS: Duration = Duration::from_secs(5);
+
+pub async fn serve(app: &App, listen: SocketAddr) -> Result<()> {
+    let listener = TcpListener::bind(listen)
+        .await
+        .with_context(|| format!("cannot listen on {listen}; choose another with `serve --listen`"))?;
+    let mut address = listener.local_addr()?;
+    if !address.ip().is_loopback() {
+        say!("Warning: other machines can reach {address} over plain HTTP. Put an HTTPS proxy in front of it.");
+    }
+    if address.ip().is_unspecified() {
+        address.set_ip(IpAddr::V4(Ipv4Addr::LOCALHOST));
+    }
+    let mut signals = Signals::listen()?;
+    app.database.set_fact(ORIGIN, &format!("http://{address}")).await?;
+    writeln!(
+        io::stdout(),
+        "Arena is at http://{address}\nSign in with this one-time link: {}",
+        sign_in_link(app).await?
+    )?;
+
+    let leave = CancellationToken::new();
+    let mut server = tokio::spawn(crate::serve(app.clone(), listener, leave.clone()));
+    tokio::select! {
+        ended = &mut server => return Ok(ended??),
+        _ = signals.next() => {}
+    }
+    say!("Stopping once the calls in flight have landed. Press Ctrl-C again to leave them.");
+    signals.exit_on_next();
+    app.arena.close().await;
+    leave.cancel();
+    tokio::time::timeout(LAST_REQUESTS, server).await.unwrap_or(Ok(Ok(())))??;
+    Ok(())
+}
+
+pub async fn sign_in_link(app: &App) -> Result<String> {
+    let origin = app.database.fact(ORIGIN).await?.unwrap_or_else(|| format!("http://{DEFAULT_LISTEN}"));
+    Ok(format!("{origin}/login?code={}", app.accounts.issue(Credential::SignIn, ME).await?))
+}
+
+/// Ctrl-C and, on Unix, SIGTERM.
+pub struct Signals(mpsc::UnboundedReceiver<()>);
+
+impl Signals {
+    pub fn listen() -> io::Result<Self> {
+        #[cfg(unix)]
+        let sources = {
+            use tokio::signal::unix::{SignalKind, signal};
+            [signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?]
+        };
+        #[cfg(windows)]
+        let sources = [tokio::signal::windows::ctrl_c()?];
+        let (sender, receiver) = mpsc::unbounded_channel();
+        for mut source in sources {
+            let sender = sender.clone();
+            tokio::spawn(async move { while source.recv().await.is_some() && sender.send(()).is_ok() {} });
+        }
+        Ok(Self(receiver))
+    }
+
+    pub async fn next(&mut self) {
+        self.0.recv().await;
+    }
+
+    /// Gives the signals back their usual effect.
+    pub fn exit_on_next(mut self) {
+        tokio::spawn(async move {
+            self.next().await;
+            std::process::exit(Exit::Failed as i32);
+        });
+    }
+}

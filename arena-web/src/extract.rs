@@ -1,0 +1,115 @@
+//! What handlers are given: the caller, and a request's parts already checked.
+
+use arena_core::{Caller, RunError};
+use axum::body::Bytes;
+use axum::extract::{FromRequestParts, Path, Query, Request};
+use axum::http::request::Parts;
+use axum::http::{StatusCode, header};
+use axum_extra::extract::CookieJar;
+use serde::de::DeserializeOwned;
+
+use crate::accounts::Credential;
+use crate::app::App;
+use crate::error::WebError;
+use crate::mistake;
+
+/// The most that a request without a list may carry.
+pub const SMALL_BODY: usize = 64 << 10;
+/// The most that a request with a list may carry.
+pub const LIST_BODY: usize = arena_core::sheet::MOST_BYTES;
+
+/// Someone with a live API token or session.
+pub struct SignedIn(pub Caller);
+
+/// Anyone at all.
+pub struct Visitor(pub Option<Caller>);
+
+/// Identifiers in the path. One that is malformed names nothing, like one that is someone else's.
+pub struct Ids<T>(pub T);
+
+/// The query string.
+pub struct Params<T>(pub T);
+
+/// Browsers share cookies between ports, so the demo's has its own name.
+pub fn session_cookie(app: &App) -> &'static str {
+    if app.is_demo() { "arena_demo_session" } else { "arena_session" }
+}
+
+fn unauthorized() -> WebError {
+    WebError::new(
+        StatusCode::UNAUTHORIZED,
+        "sign in with the link from `arena login`, or send a token from `arena token` as `Authorization: Bearer TOKEN`",
+    )
+}
+
+impl FromRequestParts<App> for Visitor {
+    type Rejection = WebError;
+
+    async fn from_request_parts(parts: &mut Parts, app: &App) -> Result<Self, WebError> {
+        if let Some(authorization) = parts.headers.get(header::AUTHORIZATION) {
+            let bearer = authorization.to_str().ok().and_then(|value| value.split_once(' '));
+            // Another scheme may be a proxy's own, with a session cookie beside it.
+            if let Some((_, token)) = bearer.filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer")) {
+                return Ok(Self(Some(
+                    app.accounts.identify(Credential::ApiToken, token.trim()).await?.ok_or_else(unauthorized)?,
+                )));
+            }
+        }
+        match CookieJar::from_headers(&parts.headers).get(session_cookie(app)) {
+            Some(cookie) => Ok(Self(app.accounts.identify(Credential::Session, cookie.value()).await?)),
+            None => Ok(Self(None)),
+        }
+    }
+}
+
+impl FromRequestParts<App> for SignedIn {
+    type Rejection = WebError;
+
+    async fn from_request_parts(parts: &mut Parts, app: &App) -> Result<Self, WebError> {
+        Visitor::from_request_parts(parts, app).await?.0.map(Self).ok_or_else(unauthorized)
+    }
+}
+
+impl<T: DeserializeOwned + Send> FromRequestParts<App> for Ids<T> {
+    type Rejection = WebError;
+
+    async fn from_request_parts(parts: &mut Parts, app: &App) -> Result<Self, WebError> {
+        Path::from_request_parts(parts, app).await.map(|Path(ids)| Self(ids)).map_err(|_| RunError::NotFound.into())
+    }
+}
+
+impl<T: DeserializeOwned> FromRequestParts<App> for Params<T> {
+    type Rejection = WebError;
+
+    async fn from_request_parts(parts: &mut Parts, _: &App) -> Result<Self, WebError> {
+        Query::try_from_uri(&parts.uri)
+            .map(|Query(params)| Self(params))
+            .map_err(|error| WebError::invalid(format!("{:.200}", error.body_text())))
+    }
+}
+
+/// Reads a body, and stops as soon as it is known to be too large.
+pub async fn body(request: Request, limit: usize) -> Result<Bytes, WebError> {
+    let size = if limit < 1 << 20 { format!("{} KB", limit >> 10) } else { format!("{} MB", limit >> 20) };
+    let too_large = || WebError::new(StatusCode::PAYLOAD_TOO_LARGE, format!("this request can be at most {size}"));
+    if axum::body::HttpBody::size_hint(request.body()).lower() > limit as u64 {
+        return Err(too_large());
+    }
+    axum::body::to_bytes(request.into_body(), limit).await.map_err(|_| too_large())
+}
+
+/// Reads a JSON object. An empty body counts as one with no members.
+pub fn json<T: DeserializeOwned>(body: &[u8]) -> Result<T, WebError> {
+    let mut document = serde_json::Deserializer::from_slice(if body.is_empty() { b"{}" } else { body });
+    let value = serde_path_to_error::deserialize(&mut document);
+    let value =
+        value.map_err(|error| WebError::invalid(mistake::describe(error.path(), &error.inner().to_string())))?;
+    document.end().map(|()| value).map_err(WebError::invalid)
+}
+
+/// Keeps work that grows with a list off the threads that time vendors' calls.
+pub async fn blocking<T: Send + 'static>(
+    work: impl FnOnce() -> Result<T, WebError> + Send + 'static,
+) -> Result<T, WebError> {
+    tokio::task::spawn_blocking(work).await.map_err(WebError::internal)?
+}

@@ -1,0 +1,23 @@
+//! Arena's front ends (pages, JSON API and command line) and its SQL store.
+//!
+//! The rules live in [`arena_core`]. A service that links that crate can reuse [`sql`] by itself.
+
+#![warn(missing_docs)]
+
+mod accounts;
+mod api;
+mod app;
+pub mod cli;
+mod error;
+mod extract;
+mod home;
+mod mistake;
+mod pages;
+mod sandbox;
+mod server;
+pub mod sql;
+
+pub use accounts::{Accounts, Credential};
+pub use app::App;
+pub use home::Home;
+pub use server::serve;

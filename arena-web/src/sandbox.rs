@@ -1,0 +1,118 @@
+//! The demo's vendors: a loopback server that answers in each vendor's wire format, from its catalog samples.
+//!
+//! Every figure is made up, and says nothing about the real vendor. Answers depend only on the
+//! vendor and the entry, so a demo can be repeated.
+
+use std::num::NonZeroU16;
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::Result;
+use arena_core::catalog::{self, Catalog, Endpoint, Needs, Vendor};
+use arena_core::provider::{Call, Fault, Provider, Reply, async_trait};
+use arena_core::settings::{Pace, Settings};
+use arena_core::{Entry, Micros};
+use axum::extract::{Path, State};
+use axum::http::StatusCode;
+use axum::routing::any;
+use axum::serve::ListenerExt;
+use axum::{Json, Router};
+use serde::Deserialize;
+use serde_json::Value;
+use sha2::{Digest, Sha256};
+use tokio::net::TcpListener;
+use tokio_util::task::AbortOnDropHandle;
+use url::Url;
+
+pub const CREDIT: Micros = Micros::dollars(1_000);
+/// Wider than a real lane, so that a long list makes a short demonstration.
+const CONCURRENCY: u16 = 32;
+
+/// Serves until it is dropped.
+pub struct Sandbox {
+    _server: AbortOnDropHandle<std::io::Result<()>>,
+}
+
+/// Sends an endpoint's real request to the sandbox, under a base URL that says whom it is about.
+struct Redirected {
+    real: Arc<dyn Provider>,
+    base: String,
+}
+
+#[async_trait]
+impl Provider for Redirected {
+    async fn call(&self, mut call: Call<'_>) -> Reply {
+        let entry = hex::encode(serde_json::to_vec(call.entry).unwrap_or_default());
+        let Ok(base) = Url::parse(&format!("{}/{entry}", self.base)) else {
+            return Fault::Refused("the sandbox has no address".into()).into();
+        };
+        call.base_url = Some(&base);
+        self.real.call(call).await
+    }
+}
+
+impl Sandbox {
+    /// Also gives the catalog and settings under which nothing outside the machine is called.
+    pub async fn start(real: &Catalog) -> Result<(Self, Catalog, Settings)> {
+        let listener = TcpListener::bind("127.0.0.1:0").await?;
+        let origin = format!("http://{}", listener.local_addr()?);
+        let catalog: Catalog = real.vendors().filter_map(|vendor| simulated(vendor, &origin)).collect();
+        let mut settings = Settings::default();
+        for vendor in catalog.vendors().filter(|vendor| vendor.needs != Needs::Nothing) {
+            let access = settings.vendors.entry(vendor.id.clone()).or_default();
+            (access.api_key, access.api_secret, access.platform) = (Some("demo".into()), Some("demo".into()), true);
+            (access.concurrency, access.rate_per_second) = (NonZeroU16::new(CONCURRENCY), Some(Pace::default()));
+        }
+        let router = Router::new()
+            .route("/{vendor}/{endpoint}/{entry}/{*rest}", any(answer))
+            .with_state(Arc::new(catalog.clone()));
+        let listener = listener.tap_io(|socket| drop(socket.set_nodelay(true)));
+        let server = tokio::spawn(async move { axum::serve(listener, router).await });
+        Ok((Self { _server: AbortOnDropHandle::new(server) }, catalog, settings))
+    }
+}
+
+/// The vendor with the endpoints that can be simulated, or that never leave the machine.
+fn simulated(vendor: &Vendor, origin: &str) -> Option<Vendor> {
+    let mut vendor = vendor.clone();
+    vendor.endpoints.retain(|endpoint| endpoint.samples.is_some() || endpoint.is_offline);
+    for (index, endpoint) in vendor.endpoints.iter_mut().enumerate().filter(|(_, endpoint)| !endpoint.is_offline) {
+        endpoint.provider =
+            Arc::new(Redirected { real: endpoint.provider.clone(), base: format!("{origin}/{}/{index}", vendor.id) });
+    }
+    (!vendor.endpoints.is_empty()).then_some(vendor)
+}
+
+#[derive(Deserialize)]
+struct Asked {
+    vendor: String,
+    endpoint: usize,
+    entry: String,
+}
+
+async fn answer(
+    State(catalog): State<Arc<Catalog>>,
+    Path(asked): Path<Asked>,
+) -> Result<(StatusCode, Json<Value>), StatusCode> {
+    let endpoint = catalog.vendor(&asked.vendor).and_then(|vendor| vendor.endpoints.get(asked.endpoint));
+    let entry = hex::decode(&asked.entry).ok().and_then(|json| serde_json::from_slice::<Entry>(&json).ok());
+    let (Some(endpoint @ Endpoint { samples: Some(samples), .. }), Some(entry)) = (endpoint, entry) else {
+        return Err(StatusCode::NOT_FOUND);
+    };
+    let (vendor, label) = (asked.vendor.as_str(), entry.label());
+    let usual_ms = 120.0 + 400.0 * chance(&["speed", vendor]);
+    tokio::time::sleep(Duration::from_secs_f64(usual_ms * (0.6 + 0.8 * chance(&["delay", vendor, &label])) / 1000.0))
+        .await;
+
+    // Some people are hard for everyone to find, which is what makes vendors overlap.
+    let difficulty = 0.6 * chance(&["entry", &label]) + 0.4 * chance(&["pair", vendor, &label]);
+    let is_hit = difficulty < 0.42 + 0.22 * chance(&["reach", vendor]);
+    let sample = if is_hit { samples.hit(&catalog::made_up(endpoint.task, &entry)) } else { samples.miss() };
+    Ok((StatusCode::from_u16(sample.status).unwrap_or(StatusCode::OK), Json(sample.body)))
+}
+
+/// A number from 0 to 1 that depends only on the words.
+fn chance(words: &[&str]) -> f64 {
+    let digest = Sha256::digest(words.join("\n"));
+    f64::from(u16::from_be_bytes([digest[0], digest[1]])) / 65_536.0
+}

@@ -1,0 +1,173 @@
+//! The store's locks and writes: one statement for each kind of record, however many there are.
+//!
+//! `WHERE true` lets SQLite tell an upsert's `ON` from a join's.
+
+use arena_core::store::{Changes, Lock, Result, Transaction, async_trait};
+use arena_core::{Answer, Attempt, Posting, Quote, Run};
+use serde::Serialize;
+
+use super::database::Engine;
+use super::{CHUNK, Session, damaged, failure};
+
+/// Bounds the memory that one statement's parameter takes.
+const MOST_ROWS: usize = 256;
+
+const RETIRE_LISTS: &str = "DELETE FROM list_chunks WHERE run_id IN (SELECT CAST(value->>0 AS BIGINT) FROM {rows})";
+
+const RETIRE_QUOTES: &str = "DELETE FROM quotes WHERE id IN (SELECT CAST(value->>0 AS BIGINT) FROM {rows})";
+
+const QUOTES: &str = "
+    INSERT INTO quotes (id, run_id, user_id, started, created_at, keep_until, sealed)
+    SELECT CAST(value->>0 AS BIGINT), CAST(value->>1 AS BIGINT), CAST(value->>2 AS BIGINT), CAST(value->>3 AS BIGINT),
+           CAST(value->>4 AS BIGINT), CAST(value->>5 AS BIGINT), value->>6
+    FROM {rows} WHERE true
+    ON CONFLICT (id) DO UPDATE SET started = excluded.started, sealed = excluded.sealed";
+
+const LIST_CHUNKS: &str = "
+    INSERT INTO list_chunks (run_id, chunk, sealed)
+    SELECT CAST(value->>0 AS BIGINT), CAST(value->>1 AS BIGINT), value->>2 FROM {rows}";
+
+const RUNS: &str = "
+    INSERT INTO runs (id, user_id, team_id, running, created_at, keep_until, sealed)
+    SELECT CAST(value->>0 AS BIGINT), CAST(value->>1 AS BIGINT), CAST(value->>2 AS BIGINT), CAST(value->>3 AS BIGINT),
+           CAST(value->>4 AS BIGINT), CAST(value->>5 AS BIGINT), value->>6
+    FROM {rows} WHERE true
+    ON CONFLICT (id) DO UPDATE SET running = excluded.running, sealed = excluded.sealed";
+
+const TRAILS: &str = "
+    INSERT INTO trails (run_id, subject, trail)
+    SELECT CAST(value->>0 AS BIGINT), CAST(value->>1 AS BIGINT), value->>2 FROM {rows} WHERE true
+    ON CONFLICT (run_id, subject) DO UPDATE SET trail = excluded.trail";
+
+const ATTEMPTS: &str = "
+    INSERT INTO attempts (run_id, subject, slot, quote_id, process_id, started_at, estimate, hold,
+                          status, cost, charge, duration_ms, upstream_status, sealed)
+    SELECT CAST(value->>0 AS BIGINT), CAST(value->>1 AS BIGINT), CAST(value->>2 AS BIGINT), CAST(value->>3 AS BIGINT),
+           CAST(value->>4 AS BIGINT), CAST(value->>5 AS BIGINT), CAST(value->>6 AS BIGINT), CAST(value->>7 AS BIGINT),
+           value->>8, CAST(value->>9 AS BIGINT), CAST(value->>10 AS BIGINT), CAST(value->>11 AS BIGINT),
+           CAST(value->>12 AS BIGINT), value->>13
+    FROM {rows} WHERE true
+    ON CONFLICT (run_id, subject, slot) DO UPDATE SET
+        status = excluded.status, cost = excluded.cost, charge = excluded.charge, duration_ms = excluded.duration_ms,
+        upstream_status = excluded.upstream_status, sealed = excluded.sealed";
+
+const ACCOUNTS: &str = "
+    INSERT INTO accounts (team_id, balance, held, postings)
+    SELECT CAST(value->>0 AS BIGINT), CAST(value->>1 AS BIGINT), CAST(value->>2 AS BIGINT), CAST(value->>3 AS BIGINT)
+    FROM {rows} WHERE true
+    ON CONFLICT (team_id) DO UPDATE SET balance = excluded.balance, held = excluded.held, postings = excluded.postings";
+
+const POSTINGS: &str = "
+    INSERT INTO postings (team_id, number, posted_at, movement, amount, run_id, subject, slot)
+    SELECT CAST(value->>0 AS BIGINT), CAST(value->>1 AS BIGINT), CAST(value->>2 AS BIGINT), value->>3,
+           CAST(value->>4 AS BIGINT), CAST(value->>5 AS BIGINT), CAST(value->>6 AS BIGINT), CAST(value->>7 AS BIGINT)
+    FROM {rows}";
+
+const LEASES: &str = "
+    INSERT INTO leases (process_id, expires_at)
+    SELECT CAST(value->>0 AS BIGINT), CAST(value->>1 AS BIGINT) FROM {rows} WHERE true
+    ON CONFLICT (process_id) DO UPDATE SET expires_at = excluded.expires_at";
+
+#[async_trait]
+impl Transaction for Session {
+    async fn lock(&mut self, locks: &[Lock]) -> Result<()> {
+        // SQLite has one writer at a time, which this transaction became when it began.
+        if self.engine == Engine::Postgres {
+            for lock in locks {
+                // Advisory locks are one namespace for the whole database, so each kind gets its own range.
+                let number = match lock {
+                    Lock::User(user) => user.0 ^ i64::from_be_bytes(*b"arena:u\0"),
+                    Lock::Team(team) => team.0 ^ i64::from_be_bytes(*b"Arena:t\0"),
+                };
+                self.fetch(sqlx::query("SELECT 1 FROM pg_advisory_xact_lock($1)").bind(number)).await?;
+            }
+        }
+        Ok(())
+    }
+
+    async fn commit(mut self: Box<Self>, changes: Changes) -> Result<()> {
+        let key = self.key.clone();
+        let quote = |quote: &Quote| {
+            let (created_at, keep_until) = (quote.created_at.as_microsecond(), quote.keep_until().as_microsecond());
+            Ok((
+                quote.id.0,
+                quote.run.0,
+                quote.caller.user.0,
+                u8::from(quote.started),
+                created_at,
+                keep_until,
+                key.seal(quote)?,
+            ))
+        };
+        let run = |run: &Run| {
+            let (created_at, keep_until) = (run.created_at.as_microsecond(), run.keep_until.as_microsecond());
+            Ok((
+                run.id.0,
+                run.caller.user.0,
+                run.caller.team.0,
+                u8::from(run.is_running()),
+                created_at,
+                keep_until,
+                key.seal(run)?,
+            ))
+        };
+        let attempt = |it: &Attempt| {
+            let sealed = (it.answer != Answer::default()).then(|| key.seal(&it.answer)).transpose()?;
+            let (run, cell, started_at) = (it.run.0, it.cell, it.started_at.as_microsecond());
+            Ok((
+                run,
+                cell.subject,
+                cell.slot,
+                it.quote.0,
+                it.process.0,
+                started_at,
+                it.estimate,
+                it.hold,
+                it.status,
+                it.cost,
+                it.charge,
+                it.duration_ms,
+                it.upstream_status,
+                sealed,
+            ))
+        };
+        let posting = |it: &Posting| {
+            let (run, cell) = it.attempt.map(|(run, cell)| (run.0, cell)).unzip();
+            let (subject, slot) = cell.map(|cell| (cell.subject, cell.slot)).unzip();
+            Ok((it.team.0, it.number, it.at.as_microsecond(), it.movement, it.amount, run, subject, slot))
+        };
+
+        self.write(RETIRE_LISTS, &changes.retired_quotes, |id| Ok([id.0])).await?;
+        self.write(RETIRE_QUOTES, &changes.retired_quotes, |id| Ok([id.0])).await?;
+        self.write(QUOTES, &changes.quotes, quote).await?;
+        for (run, entries) in &changes.lists {
+            let chunks: Vec<_> = entries.chunks(CHUNK as usize).enumerate().collect();
+            self.write(LIST_CHUNKS, &chunks, |(chunk, entries)| Ok((run.0, *chunk, key.seal(*entries)?))).await?;
+        }
+        self.write(RUNS, &changes.runs, run).await?;
+        self.write(TRAILS, &changes.trails, |(run, subject, trail)| {
+            Ok((run.0, *subject, serde_json::to_string(trail).map_err(damaged)?))
+        })
+        .await?;
+        self.write(ATTEMPTS, &changes.attempts, attempt).await?;
+        self.write(ACCOUNTS, &changes.accounts, |it| Ok((it.team.0, it.balance, it.held, it.postings))).await?;
+        self.write(POSTINGS, &changes.postings, posting).await?;
+        self.write(LEASES, &changes.leases, |lease| Ok((lease.process.0, lease.expires_at.as_microsecond()))).await?;
+        self.transaction.commit().await.map_err(failure)
+    }
+}
+
+impl Session {
+    async fn write<T, R: Serialize>(
+        &mut self,
+        sql: &'static str,
+        records: &[T],
+        row: impl Fn(&T) -> Result<R>,
+    ) -> Result<()> {
+        for records in records.chunks(MOST_ROWS) {
+            let statement = self.over(sql, &records.iter().map(&row).collect::<Result<Vec<_>>>()?)?;
+            statement.execute(&mut *self.transaction).await.map_err(failure)?;
+        }
+        Ok(())
+    }
+}
