@@ -13,7 +13,7 @@ const MOST_VALUE_BYTES: usize = 2_000;
 
 /// A kind of input value.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
+#[serde(into = "&str", try_from = "String")]
 #[non_exhaustive]
 pub enum Field {
     /// A first and a last name, without titles or credentials.
@@ -124,6 +124,20 @@ impl FromStr for Field {
 
     fn from_str(name: &str) -> Result<Self, UnknownField> {
         Self::ALL.into_iter().find(|field| field.name() == name).ok_or(UnknownField)
+    }
+}
+
+impl TryFrom<String> for Field {
+    type Error = UnknownField;
+
+    fn try_from(name: String) -> Result<Self, UnknownField> {
+        name.parse()
+    }
+}
+
+impl From<Field> for &str {
+    fn from(field: Field) -> Self {
+        field.name()
     }
 }
 

@@ -6,7 +6,7 @@ use encoding_rs::{Encoding, UTF_8};
 
 use super::{Sheet, SheetError};
 
-const SEPARATORS: [u8; 4] = [b',', b';', b'\t', b'|'];
+const SEPARATORS: [char; 4] = [',', ';', '\t', '|'];
 const SAMPLE_BYTES: usize = 32 << 10;
 /// A last line that no text file has. If it does not come back as a row, a quote swallowed it.
 const END: &str = "\0";
@@ -39,9 +39,11 @@ fn separator(text: &str) -> (u8, &str) {
     if let [b's' | b'S', b'e' | b'E', b'p' | b'P', b'=', separator] = first.trim_matches(['"', '\r']).as_bytes() {
         return (*separator, rest);
     }
-    let sniffed = Sniffer::new().sniff_bytes(&text.as_bytes()[..text.floor_char_boundary(SAMPLE_BYTES)]);
-    // The sniffer also tries spaces and the like, which would split a one-column list of names.
-    (sniffed.ok().map(|found| found.dialect.delimiter).filter(|found| SEPARATORS.contains(found)).unwrap_or(b','), text)
+    // The sniffer is shown the table alone: titles and notes mislead it, and it would also split at spaces or slashes.
+    let lines =
+        text[..text.floor_char_boundary(SAMPLE_BYTES)].split(['\n', '\r']).filter(|line| line.contains(SEPARATORS));
+    let sample = lines.collect::<Vec<_>>().join("\n").replace(|c: char| !c.is_ascii() || " ^~#&/'".contains(c), "x");
+    (Sniffer::new().sniff_bytes(sample.as_bytes()).map_or(b',', |found| found.dialect.delimiter), text)
 }
 
 /// The empty lines at an offset. The reader skips them, but they have row numbers.

@@ -28,7 +28,7 @@ async fn a_rate_limit_pauses_the_lane_and_is_not_timed() {
 
 #[tokio::test(start_paused = true)]
 async fn a_vendor_that_cannot_serve_is_left_out_and_the_rest_can_be_resumed() {
-    let cases: [(fn() -> Reply, usize, Closure); 5] = [
+    let cases: [(fn() -> Reply, _, _); 5] = [
         (|| rate_limited(1), 4, Closure::RateLimited),
         (|| rate_limited(61), 1, Closure::RateLimited),
         (|| Fault::Unreachable("connection refused".into()).into(), 4, Closure::Unreachable),

@@ -1,0 +1,85 @@
+//! The release binary, serving a new installation with plenty of credit.
+
+use std::process::Stdio;
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use serde_json::Value;
+use tempfile::TempDir;
+use tokio::io::{AsyncBufReadExt, BufReader};
+use tokio::process::{Child, Command};
+
+pub struct Server {
+    child: Child,
+    origin: String,
+    token: String,
+    client: reqwest::Client,
+    _dir: TempDir,
+}
+
+impl Server {
+    pub async fn start(settings: &str) -> Result<Self> {
+        // Not the system's temporary folder, which may be in memory and so make a sync free.
+        let dir = tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR"))?;
+        std::fs::write(dir.path().join("arena.toml"), settings)?;
+        let arena = |arguments: &[&str]| {
+            let mut command = Command::new(env!("CARGO_BIN_EXE_arena"));
+            command
+                .env_clear()
+                .env("ARENA_DATA_DIR", dir.path())
+                .args(arguments)
+                .stdout(Stdio::piped())
+                .kill_on_drop(true);
+            if let Ok(url) = std::env::var("ARENA_BENCH_DATABASE_URL") {
+                command.env("ARENA_DATABASE_URL", url).env("ARENA_SECRET_KEY", format!("{}=", "A".repeat(43)));
+            }
+            command
+        };
+        arena(&["credit", "add", "1000000"]).output().await?;
+        let token = String::from_utf8(arena(&["token"]).output().await?.stdout)?.trim().to_owned();
+        let mut child = arena(&["serve", "--listen", "127.0.0.1:0"]).spawn()?;
+        let line = BufReader::new(child.stdout.as_mut().context("no output")?)
+            .lines()
+            .next_line()
+            .await?
+            .context("the server ended")?;
+        let origin = line.rsplit(' ').next().unwrap_or_default().to_owned();
+        #[allow(deprecated, reason = "the provider that Arena itself uses")]
+        let _ = rustls::crypto::ring::default_provider().install_default();
+        Ok(Self { child, origin, token, client: reqwest::Client::builder().no_proxy().build()?, _dir: dir })
+    }
+
+    async fn send(&self, request: reqwest::RequestBuilder) -> Result<Value> {
+        Ok(request.bearer_auth(&self.token).send().await?.error_for_status()?.json().await?)
+    }
+
+    pub async fn post(&self, path: &str, body: String) -> Result<Value> {
+        self.send(self.client.post(format!("{}{path}", self.origin)).body(body)).await
+    }
+
+    pub async fn ended(&self, path: &str) -> Result<Value> {
+        loop {
+            tokio::time::sleep(Duration::from_millis(20)).await;
+            let run = self.send(self.client.get(format!("{}{path}", self.origin))).await?;
+            if run["state"] != "running" {
+                return Ok(run);
+            }
+        }
+    }
+
+    fn proc(&self, file: &str) -> Result<String> {
+        Ok(std::fs::read_to_string(format!("/proc/{}/{file}", self.child.id().context("the server ended")?))?)
+    }
+
+    /// User and system time, which are the 14th and 15th fields, in hundredths of a second.
+    pub fn cpu(&self) -> Result<Duration> {
+        let ticks = self.proc("stat")?.split(' ').skip(13).take(2).map(str::parse::<u64>).sum::<Result<u64, _>>()?;
+        Ok(Duration::from_millis(ticks * 10))
+    }
+
+    pub fn peak_mib(&self) -> Result<u64> {
+        let status = self.proc("status")?;
+        let kib = status.split_whitespace().skip_while(|word| *word != "VmHWM:").nth(1).context("no VmHWM")?;
+        Ok(kib.parse::<u64>()? / 1024)
+    }
+}

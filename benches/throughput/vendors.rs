@@ -1,0 +1,54 @@
+//! Six vendors that answer with their catalog samples: two hits, then three misses.
+
+use std::fmt::Write;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU32, Ordering};
+
+use anyhow::{Context, Result};
+use arena_core::catalog::{Catalog, made_up};
+use arena_core::{Field, List, Task};
+use axum::Router;
+use axum::body::Bytes;
+use axum::http::StatusCode;
+use axum::serve::ListenerExt;
+use tokio::net::TcpListener;
+
+pub const IDS: [&str; 6] = ["hunter", "tomba", "findymail", "leadmagic", "leadsforge", "prospeo"];
+const CONCURRENCY: u32 = 64;
+
+pub struct Vendors {
+    /// Points Arena at them, on platform keys and unpaced.
+    pub settings: String,
+    calls: Arc<AtomicU32>,
+}
+
+impl Vendors {
+    pub fn calls(&self) -> u32 {
+        self.calls.load(Ordering::Relaxed)
+    }
+}
+
+pub async fn start() -> Result<Vendors> {
+    let mut vendors = Vendors { settings: "limits.starts_per_hour = 1000000\n".into(), calls: Arc::default() };
+    let list = List::parse(Task::FindEmail, [[("full_name", "Imke Tarrowby"), ("domain", "larkspur.example")]])?;
+    let catalog = Catalog::builtin();
+    for id in IDS {
+        let endpoint =
+            catalog.vendor(id).and_then(|vendor| vendor.endpoint(Task::FindEmail, &[Field::FullName, Field::Domain]));
+        let samples = endpoint.and_then(|endpoint| endpoint.samples.as_ref()).context(id)?;
+        let [hit, miss] = [samples.hit(&made_up(Task::FindEmail, &list.entries()[0])), samples.miss()].map(|sample| {
+            (StatusCode::from_u16(sample.status).unwrap_or_default(), Bytes::from(sample.body.to_string()))
+        });
+        let calls = vendors.calls.clone();
+        let answer = async move |_: Bytes| if calls.fetch_add(1, Ordering::Relaxed) % 5 < 2 { hit } else { miss };
+
+        let listener = TcpListener::bind("127.0.0.1:0").await?;
+        let access = format!(
+            "api_key = 'k', api_secret = 's', platform = true, concurrency = {CONCURRENCY}, rate_per_second = 0"
+        );
+        writeln!(vendors.settings, "vendors.{id} = {{ {access}, base_url = 'http://{}' }}", listener.local_addr()?)?;
+        let listener = listener.tap_io(|socket| drop(socket.set_nodelay(true)));
+        tokio::spawn(axum::serve(listener, Router::new().fallback(answer)).into_future());
+    }
+    Ok(vendors)
+}

@@ -1,0 +1,10 @@
+//! Arena as its users meet it: the binary, over HTTP and on the command line, against vendors on loopback.
+
+mod api;
+mod browser;
+mod cli;
+mod crash;
+mod setup;
+mod store;
+mod support;
+mod vendors;
