@@ -50,11 +50,13 @@ CREATE TABLE quotes (
 CREATE INDEX quotes_by_run ON quotes (run_id);
 CREATE INDEX unstarted_quotes ON quotes (user_id, created_at, id) WHERE started = 0;
 
+-- Part 0 is a list's entries, and part 1 the rows of the file that it came from.
 CREATE TABLE list_chunks (
     run_id BIGINT NOT NULL,
+    part   BIGINT NOT NULL,
     chunk  BIGINT NOT NULL,
     sealed TEXT NOT NULL,
-    PRIMARY KEY (run_id, chunk)
+    PRIMARY KEY (run_id, part, chunk)
 );
 
 CREATE TABLE runs (

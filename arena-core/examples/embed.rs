@@ -20,7 +20,7 @@ async fn main() -> Result<(), Box<dyn std::error::Error>> {
     let run = arena.wait(caller, quote.run).await?;
 
     for row in arena.page(caller, run.id, None, 100).await?.rows {
-        match row.answer().and_then(|hit| hit.answer.output.as_ref()) {
+        match row.answer().and_then(|hit| hit.output()) {
             Some(output) => println!("{}: valid = {}", row.entry.label(), output["valid"]),
             None => println!("{}: no answer", row.entry.label()),
         }

@@ -1,37 +1,76 @@
 //! One call for one entry.
 
 use std::fmt;
+use std::ops::Range;
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
+use crate::feedback::{Rating, Report};
 use crate::id::{ProcessId, QuoteId, RunId};
 use crate::money::Micros;
 use crate::output::Output;
 
-/// What a call is about: an entry, by its position in the list.
+/// What a call is about: an entry, by its position in the list, or a found contact, by a negative number.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct Subject(pub i64);
 
 impl Subject {
+    pub(crate) const CONTACTS: Range<Self> = Self(i64::MIN)..Self(0);
+
     /// The entry at this position, from 0.
     pub fn entry(index: u32) -> Self {
         Self(index.into())
     }
+
+    pub(crate) fn entries(positions: Range<u32>) -> Range<Self> {
+        Self::entry(positions.start)..Self::entry(positions.end)
+    }
+
+    /// Its position in the list, if it is an entry.
+    pub fn index(self) -> Option<u32> {
+        self.0.try_into().ok()
+    }
+
+    pub(crate) fn is_contact(self) -> bool {
+        self.0 < 0
+    }
 }
 
-/// One subject and one vendor, called or not. It is written as in `12-3`.
+/// One subject and one vendor, called or not. It is written as in `12-3`, with a contact in hexadecimal.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(into = "String", try_from = "String")]
 pub struct Cell {
     /// What is asked about.
     pub subject: Subject,
-    /// The vendor's position in [`Plan::offers`](crate::Plan::offers).
+    /// The vendor, as [`Plan::offer`](crate::Plan::offer) numbers them.
     pub slot: usize,
 }
 
 impl fmt::Display for Cell {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}-{}", self.subject.0, self.slot)
+        match self.subject.0 {
+            contact @ ..0 => write!(f, "{:016x}-{}", contact.cast_unsigned(), self.slot),
+            index => write!(f, "{index}-{}", self.slot),
+        }
+    }
+}
+
+impl From<Cell> for String {
+    fn from(cell: Cell) -> Self {
+        cell.to_string()
+    }
+}
+
+impl TryFrom<String> for Cell {
+    type Error = &'static str;
+
+    fn try_from(text: String) -> Result<Self, Self::Error> {
+        let cell = text.split_once('-').and_then(|(subject, slot)| {
+            let subject = u64::from_str_radix(subject, if subject.len() == 16 { 16 } else { 10 }).ok()?;
+            Some(Self { subject: Subject(subject.cast_signed()), slot: slot.parse::<u8>().ok()?.into() })
+        });
+        cell.ok_or("expected the id of a result, such as 0-2")
     }
 }
 
@@ -125,6 +164,12 @@ pub struct Answer {
     /// Why the call failed, for people to read.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub detail: Option<String>,
+    /// Its user's thumb.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub rating: Option<Rating>,
+    /// What its user says is wrong with it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub report: Option<Report>,
 }
 
 impl Answer {

@@ -21,7 +21,7 @@
 //! let run = arena.wait(Caller::OWNER, quote.run).await?;
 //!
 //! let page = arena.page(Caller::OWNER, run.id, None, 100).await?;
-//! let output = page.rows[0].answer().and_then(|hit| hit.answer.output.as_ref());
+//! let output = page.rows[0].answer().and_then(|hit| hit.output());
 //! assert_eq!(output.unwrap()["valid"], true);
 //! # Ok(())
 //! # }
@@ -31,10 +31,15 @@
 
 mod arena;
 mod attempt;
+mod awards;
 mod books;
 pub mod catalog;
 mod entry;
 mod execute;
+pub mod export;
+mod feedback;
+#[cfg(any(test, fuzzing))]
+pub mod fuzzing;
 mod id;
 mod ledger;
 mod list;
@@ -56,19 +61,21 @@ mod task;
 mod testing;
 mod trail;
 
-pub use arena::{Arena, Builder, GrantError, OpenError, QuoteError, RunError, StartError};
+pub use arena::{Arena, Builder, ExportError, FeedbackError, GrantError, OpenError, QuoteError, RunError, StartError};
 pub use attempt::{Answer, Attempt, Cell, Status, Subject};
-pub use entry::{Entry, EntryError, Field, UnknownField};
+pub use awards::Awards;
+pub use entry::{About, Entry, EntryError, Field, UnknownField};
 pub use execute::Watch;
+pub use feedback::{Evaluation, EvaluationKind, Rating, Report, Thumb};
 pub use id::{Caller, IdError, ProcessId, QuoteId, RunId, TeamId, UserId};
 pub use ledger::{Account, Movement, Posting};
 pub use list::{Checked, List, ListError, Problem};
 pub use money::{AmountError, Margin, Micros, Rate};
-pub use output::{Output, OutputField};
+pub use output::{Kind, Notice, Output, OutputField, Verdict, rows};
 pub use plan::{Dropped, Mode, Offer, Options, Plan, Tier};
 pub use price::{Basis, Price, Usage};
 pub use quote::{Purpose, Quote};
-pub use results::{CellResult, Page, Row};
+pub use results::{CellResult, Fate, Page, Progress, Row, Verification};
 pub use roster::Listing;
 pub use run::{Closure, Run, RunState, Tally};
 pub use task::{Shape, ShapeError, Task, UnknownTask};

@@ -9,7 +9,8 @@ use std::sync::Arc;
 
 use serde::Serialize;
 
-use crate::entry::{Entry, EntryError, Field, is_blank};
+use crate::entry::{Entry, Field, is_blank};
+use crate::sheet::{Part, Source};
 use crate::task::{Shape, ShapeError, Task};
 
 /// Distinct, valid entries for one task: what a quote prices.
@@ -18,6 +19,7 @@ pub struct List {
     task: Task,
     shape: &'static Shape,
     entries: Arc<[Entry]>,
+    source: Option<Source>,
 }
 
 /// A row that gives no entry, and why.
@@ -58,7 +60,9 @@ pub struct Checked {
     problems: Vec<Problem>,
     /// Each later row that repeats an entry, with the row that first gave it.
     repeats: Vec<(u32, u32)>,
-    first_rows: HashMap<String, u32>,
+    /// The row and the position of each entry.
+    first_rows: HashMap<String, (u32, u32)>,
+    source: Option<Source>,
     rows: u32,
 }
 
@@ -95,12 +99,16 @@ impl List {
     pub fn entries(&self) -> &Arc<[Entry]> {
         &self.entries
     }
+
+    pub(crate) fn source(&self) -> Option<&Source> {
+        self.source.as_ref()
+    }
 }
 
 impl Checked {
     pub(crate) fn new(task: Task, shape: &'static Shape) -> Self {
         let (entries, problems, repeats, first_rows) = Default::default();
-        Self { task, shape, entries, problems, repeats, first_rows, rows: 0 }
+        Self { task, shape, entries, problems, repeats, first_rows, source: None, rows: 0 }
     }
 
     /// Validates typed rows of `(field name, value)`. The first row sets the shape, and a repeat is a problem.
@@ -112,29 +120,11 @@ impl Checked {
     {
         let mut checked = Self::new(task, &task.shapes()[0]);
         for (row, values) in (1..).zip(rows) {
-            let values = values.into_iter().filter(|(_, value)| !is_blank(value.as_ref()));
             let values: Result<Vec<(Field, V)>, _> =
-                values.map(|(name, value)| name.as_ref().parse().map(|field| (field, value))).collect();
-            let values = values.map_err(|_| ShapeError(task).to_string()).and_then(|values| {
-                let takes_all = |shape: &&Shape| values.iter().all(|(field, _)| shape.takes(*field));
-                let shape = task.shapes().iter().find(takes_all).ok_or_else(|| ShapeError(task).to_string())?;
-                if row == 1 {
-                    checked.shape = shape;
-                }
-                if takes_all(&checked.shape) {
-                    Ok(values)
-                } else {
-                    Err(format!("every row must give {}, as the first does", checked.shape))
-                }
-            });
-            match values {
-                Ok(values) => {
-                    let typed =
-                        |field| values.iter().find(|(given, _)| *given == field).map(|(_, value)| value.as_ref());
-                    checked.add(row, Entry::parse(checked.shape, typed))?;
-                }
-                Err(message) => checked.refuse(row, message)?,
-            }
+                values.into_iter().map(|(name, value)| name.as_ref().parse().map(|field| (field, value))).collect();
+            let entry =
+                values.map_err(|_| ShapeError(task).to_string()).and_then(|values| checked.typed_entry(row, &values));
+            checked.add(row, entry)?;
         }
         let repeats = std::mem::take(&mut checked.repeats).into_iter();
         checked
@@ -144,31 +134,53 @@ impl Checked {
         Ok(checked)
     }
 
-    pub(crate) fn add(&mut self, row: u32, parsed: Result<Entry, EntryError>) -> Result<(), ListError> {
-        let entry = match parsed {
-            Ok(entry) => entry,
-            Err(error) => return self.refuse(row, error.to_string()),
-        };
-        self.count_row()?;
-        match self.first_rows.entry(entry.duplicate_key()) {
-            Slot::Occupied(first) => self.repeats.push((row, *first.get())),
-            Slot::Vacant(slot) => {
-                slot.insert(row);
-                self.entries.push(entry);
-            }
+    fn typed_entry(&mut self, row: u32, values: &[(Field, impl AsRef<str>)]) -> Result<Entry, String> {
+        let typed = |field| values.iter().find(|(given, _)| *given == field).map(|(_, value)| value.as_ref());
+        let named: Vec<Field> = values.iter().map(|(field, _)| *field).collect();
+        let filled: Vec<Field> = named.iter().copied().filter(|field| !typed(*field).is_none_or(is_blank)).collect();
+        let takes_all = |shape: &&Shape| filled.iter().all(|field| shape.takes(*field));
+        let shape = self.task.shape(&named).or_else(|_| self.task.shape(&filled));
+        let shape = shape.or_else(|error| self.task.shapes().iter().find(takes_all).ok_or(error.to_string()))?;
+        if row == 1 {
+            self.shape = shape;
         }
-        Ok(())
+        if !takes_all(&self.shape) {
+            return Err(format!("every row must give {}, as the first does", self.shape));
+        }
+        Entry::parse(self.shape, typed).map_err(|error| error.to_string())
     }
 
-    pub(crate) fn refuse(&mut self, row: u32, message: String) -> Result<(), ListError> {
-        self.problems.push(Problem { row, message });
-        self.count_row()
-    }
-
-    fn count_row(&mut self) -> Result<(), ListError> {
+    /// Takes in one row, and says what it is to the list.
+    pub(crate) fn add(&mut self, row: u32, parsed: Result<Entry, String>) -> Result<Part, ListError> {
         self.rows += 1;
-        let limit = self.task.max_entries();
-        if self.rows > limit { Err(ListError::TooLong(limit)) } else { Ok(()) }
+        if self.rows > self.task.max_entries() {
+            return Err(ListError::TooLong(self.task.max_entries()));
+        }
+        Ok(match parsed.map(|entry| (self.first_rows.entry(entry.duplicate_key()), entry)) {
+            Ok((Slot::Occupied(first), _)) => {
+                let (first_row, index) = *first.get();
+                self.repeats.push((row, first_row));
+                Part::Repeat(index)
+            }
+            Ok((Slot::Vacant(slot), entry)) => {
+                let (_, index) = *slot.insert((row, self.entries.len() as u32));
+                self.entries.push(entry);
+                Part::Entry { index, is_repeated: false }
+            }
+            Err(message) => {
+                self.problems.push(Problem { row, message: message.clone() });
+                Part::Problem(message)
+            }
+        })
+    }
+
+    pub(crate) fn with_source(self, source: Source) -> Self {
+        Self { source: Some(source), ..self }
+    }
+
+    /// The fields that every entry has.
+    pub fn shape(&self) -> &'static Shape {
+        self.shape
     }
 
     /// The distinct entries of the valid rows.
@@ -197,7 +209,7 @@ impl Checked {
         match problems.next() {
             Some(first) => Err(ListError::Invalid { first, others: problems.len() }),
             None if self.entries.is_empty() => Err(ListError::Empty),
-            None => Ok(List { task: self.task, shape: self.shape, entries: self.entries.into() }),
+            None => Ok(List { task: self.task, shape: self.shape, entries: self.entries.into(), source: self.source }),
         }
     }
 }
@@ -236,6 +248,17 @@ mod tests {
         assert_eq!(refusal(rows), "row 2: domain: a value is needed (and 1 more with problems)");
         assert_eq!(refusal(&rows[2..]), "row 1: people.email.find takes full_name,domain or linkedin_url");
         assert_eq!(refusal(&[]), "there are no entries");
+    }
+
+    #[test]
+    fn the_fields_that_are_named_choose_the_shape() {
+        let shape = |row: &[(&str, &str)]| {
+            List::parse(Task::FindPeople, [row.iter().copied()]).map(|it| it.shape().to_string())
+        };
+        assert_eq!(shape(&[("company_domain", "a.example")]).unwrap(), "company_domain");
+        assert_eq!(shape(&[("country", "de"), ("title", "Buyer"), ("q", "")]).unwrap(), "title,country");
+        let incomplete = shape(&[("title", " "), ("company_domain", "a.example")]);
+        assert_eq!(incomplete.unwrap_err().to_string(), "row 1: title: a value is needed");
     }
 
     #[test]

@@ -36,6 +36,11 @@ impl Micros {
         scale(usd, 1e6, 1e9).map(|micros| Self(micros as i64)).ok_or(AmountError("dollars from 0 to 1000000000"))
     }
 
+    /// One of `count` equal parts, to the nearest micro-dollar.
+    pub fn per(self, count: u32) -> Option<Self> {
+        (self + Self(i64::from(count / 2))).0.checked_div(count.into()).map(Self)
+    }
+
     /// The exact amount without a currency sign, such as `0.0245`.
     pub fn decimal(self) -> String {
         let (whole, fraction) = ((self.0 / MILLION).abs(), (self.0 % MILLION).abs());

@@ -6,13 +6,16 @@ use std::fmt;
 use rand::Rng;
 use rand::seq::SliceRandom;
 use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
 
+use crate::attempt::Subject;
 use crate::entry::{Entry, Field};
 use crate::money::Micros;
 use crate::price::Basis;
+use crate::sheet::Layout;
 use crate::task::Task;
 
-/// The most vendors in one run.
+/// The most vendors in one run, verifiers included.
 pub(crate) const MOST_VENDORS: usize = 64;
 
 /// How a list is put to its vendors.
@@ -70,7 +73,7 @@ pub struct Dropped {
     pub why: String,
 }
 
-/// What a run does. A vendor's position in `offers` is its *slot*.
+/// What a run does. A vendor's position in `offers`, and on through `verifiers`, is its *slot*.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Plan {
@@ -80,10 +83,20 @@ pub struct Plan {
     pub mode: Mode,
     /// The vendors: a Waterfall's in the order they are tried, a Battle's in a random one.
     pub offers: Vec<Offer>,
+    /// Who checks a found contact, in the order they are asked.
+    pub verifiers: Vec<Offer>,
+    /// Every found contact is checked, without being asked for.
+    pub verify: bool,
+    /// A Waterfall goes on after a contact that is invalid.
+    pub until_valid: bool,
     /// The length of the list.
     pub entry_count: u32,
     /// The list's first entry, which names the run in a history.
     pub first_entry: Entry,
+    /// The form of the file that the list came from.
+    pub(crate) layout: Option<Layout>,
+    /// Keeps the marks in trails, which are not encrypted, from being matched against a guess.
+    pub(crate) salt: [u64; 2],
 }
 
 /// The choices that a quote is made under. The default is a Waterfall over every available vendor.
@@ -97,6 +110,12 @@ pub struct Options {
     pub max_cost: Option<Micros>,
     /// Try a Waterfall's vendors in the order given, and not cheapest first.
     pub keep_order: bool,
+    /// Check each email or phone number that is found, if the task finds any and a verifier is available.
+    pub verify: bool,
+    /// Verify, and let a Waterfall go on after a contact that is invalid.
+    pub until_valid: bool,
+    /// The verifiers' ids; all that are available if absent.
+    pub verifiers: Option<Vec<String>>,
 }
 
 impl Options {
@@ -123,6 +142,10 @@ impl Offer {
 }
 
 impl Dropped {
+    pub(crate) fn new(offer: &Offer, why: &str) -> Self {
+        Self { vendor: offer.vendor.clone(), endpoint: offer.endpoint.clone(), why: why.to_owned() }
+    }
+
     /// Each reason once, with its vendors.
     pub fn summarize(dropped: &[Self]) -> String {
         let mut by_reason: BTreeMap<&str, Vec<&str>> = BTreeMap::new();
@@ -136,6 +159,44 @@ impl Plan {
     /// The input fields that every entry has.
     pub fn fields(&self) -> Vec<Field> {
         self.first_entry.iter().map(|(field, _)| field).collect()
+    }
+
+    /// The vendor in a slot.
+    ///
+    /// # Panics
+    ///
+    /// If the plan has no such slot.
+    pub fn offer(&self, slot: usize) -> &Offer {
+        self.offers.get(slot).unwrap_or_else(|| &self.verifiers[slot - self.offers.len()])
+    }
+
+    /// What the vendor in a slot is asked.
+    pub fn task_of(&self, slot: usize) -> Task {
+        self.task.verifier().filter(|_| slot >= self.offers.len()).unwrap_or(self.task)
+    }
+
+    /// The fields that the vendor in a slot is given.
+    pub(crate) fn fields_of(&self, slot: usize) -> Vec<Field> {
+        if slot < self.offers.len() { self.fields() } else { self.task_of(slot).shapes()[0].required.to_vec() }
+    }
+
+    pub(crate) fn slots(&self) -> impl Iterator<Item = &Offer> {
+        self.offers.iter().chain(&self.verifiers)
+    }
+
+    pub(crate) fn lookup_slots(&self) -> Slots {
+        Slots::first_few(self.offers.len())
+    }
+
+    pub(crate) fn verifier_slots(&self) -> Slots {
+        Slots::first_few(self.offers.len() + self.verifiers.len()).without(self.lookup_slots())
+    }
+
+    /// A number that stands for the gist of an answer within this run.
+    pub(crate) fn mark(&self, gist: &str) -> Subject {
+        let digest =
+            Sha256::new().chain_update(self.salt.map(u64::to_le_bytes).as_flattened()).chain_update(gist).finalize();
+        Subject(i64::from_le_bytes(std::array::from_fn(|at| digest[at])) | i64::MIN)
     }
 }
 
@@ -159,16 +220,34 @@ impl fmt::Display for Tier {
 }
 
 /// A set of slots.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct Slots(u64);
 
 impl Slots {
+    pub const ALL: Self = Self(u64::MAX);
+
+    pub fn only(slot: usize) -> Self {
+        Self(1 << slot)
+    }
+
+    fn first_few(count: usize) -> Self {
+        Self(!u64::MAX.unbounded_shl(count as u32))
+    }
+
+    pub fn is_empty(self) -> bool {
+        self.0 == 0
+    }
+
     pub fn contains(self, slot: usize) -> bool {
         self.0 >> slot & 1 == 1
     }
 
     pub fn with(self, slot: usize) -> Self {
         Self(self.0 | 1 << slot)
+    }
+
+    pub fn within(self, others: Self) -> Self {
+        Self(self.0 & others.0)
     }
 
     pub fn without(self, others: Self) -> Self {

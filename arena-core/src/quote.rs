@@ -1,12 +1,15 @@
 //! A frozen price for some work. It reserves nothing, and starts at most once.
 
+use std::collections::BTreeMap;
+
 use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 
+use crate::attempt::{Cell, Subject};
 use crate::id::{Caller, QuoteId, RunId};
 use crate::money::Micros;
-use crate::plan::{Dropped, Offer, Plan, Slots};
-use crate::trail::Want;
+use crate::plan::{Dropped, Mode, Offer, Plan, Slots};
+use crate::trail::Trail;
 
 const LIFETIME: SignedDuration = SignedDuration::from_mins(5);
 /// So that starting a stale quote says "expired" and not "not found".
@@ -19,11 +22,19 @@ const KEPT_AFTER_EXPIRY: SignedDuration = SignedDuration::from_hours(1);
 pub enum Purpose {
     /// A new run.
     Start,
-    /// The cells of a run that were never dispatched.
-    Resume {
-        /// The [`Run::version`](crate::Run::version) that was priced.
-        version: u64,
-    },
+    /// The cells and checks of a run that were never dispatched.
+    Resume,
+    /// One cell that the run left uncalled, with its check if the run verifies.
+    Try(Cell),
+    /// The check of the contact in one hit.
+    Verify(Cell),
+}
+
+impl Purpose {
+    /// Whether it works through the list, and so decides how the run ends.
+    pub(crate) fn is_main(self) -> bool {
+        matches!(self, Self::Start | Self::Resume)
+    }
 }
 
 /// Frozen vendors, prices, order and ceiling.
@@ -54,27 +65,63 @@ pub struct Quote {
 /// How many calls each slot gets.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Calls {
-    /// Whatever the answers are.
+    /// Those that the ceiling and the credit must cover from the start.
     certain: Vec<u32>,
-    /// If every answer is a miss.
+    /// If every step and every check is needed.
     most: Vec<u32>,
 }
 
 impl Calls {
-    pub fn count(slots: usize, closed: Slots, wants: impl IntoIterator<Item = Want>) -> Self {
-        let mut calls = Self { certain: vec![0; slots], most: vec![0; slots] };
-        for open in wants.into_iter().map(|want| want.slots.without(closed)) {
-            open.first().into_iter().for_each(|slot| calls.certain[slot] += 1);
-            open.iter().for_each(|slot| calls.most[slot] += 1);
+    pub fn none(plan: &Plan) -> Self {
+        let slots = plan.slots().count();
+        Self { certain: vec![0; slots], most: vec![0; slots] }
+    }
+
+    /// Everything that a run with these trails still owes, from the `open` slots.
+    pub fn owed(plan: &Plan, open: Slots, trails: &BTreeMap<Subject, Trail>) -> Self {
+        let (mut calls, untouched) = (Self::none(plan), Trail::default());
+        let never_called = plan.entry_count - trails.range(Subject::entry(0)..).count() as u32;
+        let subjects = trails.iter().map(|(subject, trail)| (subject.is_contact(), trail, 1));
+        for (is_contact, trail, times) in subjects.chain([(false, &untouched, never_called)]) {
+            let (owed, is_battle) = (trail.owed(plan).within(open), plan.mode == Mode::Battle && !is_contact);
+            calls.add(owed, times, is_battle);
+            if let Some(first) = owed.first().filter(|_| !is_battle && !trail.is_busy(plan)) {
+                calls.certain[first] += times;
+            }
+            if plan.verify && !is_contact {
+                let contacts =
+                    if is_battle || plan.until_valid { owed.iter().count() as u32 } else { (!owed.is_empty()).into() };
+                calls.add(plan.verifier_slots().within(open), times * contacts, is_battle);
+            }
         }
         calls
+    }
+
+    /// One call to each of the slots, all of which have to be affordable.
+    pub fn once(plan: &Plan, slots: Slots) -> Self {
+        let mut calls = Self::none(plan);
+        calls.add(slots, 1, true);
+        calls
+    }
+
+    fn add(&mut self, slots: Slots, times: u32, is_certain: bool) {
+        for slot in slots.iter() {
+            self.most[slot] += times;
+            self.certain[slot] += times * u32::from(is_certain);
+        }
     }
 }
 
 impl Quote {
-    /// Each vendor that may be called, with the most calls it can get.
+    /// Each vendor that may be asked, with the most calls it can get.
     pub fn lines(&self) -> impl Iterator<Item = (&Offer, u32)> {
         self.plan.offers.iter().zip(self.calls.most.iter().copied()).filter(|(_, calls)| *calls > 0)
+    }
+
+    /// Each verifier that may be asked, with the most calls it can get.
+    pub fn verifier_lines(&self) -> impl Iterator<Item = (&Offer, u32)> {
+        let most = self.calls.most[self.plan.offers.len()..].iter().copied();
+        self.plan.verifiers.iter().zip(most).filter(|(_, calls)| *calls > 0)
     }
 
     /// The cost of every call that may be made, at its estimate.
@@ -82,7 +129,7 @@ impl Quote {
         self.total(&self.calls.most, |offer| offer.estimate)
     }
 
-    /// The cost of the calls that are sure to be made: all of a Battle, a Waterfall's first steps.
+    /// The cost that has to fit the ceiling: all of a Battle with its checks, or a Waterfall's first steps.
     pub fn opening_estimate(&self) -> Micros {
         self.total(&self.calls.certain, |offer| offer.estimate)
     }
@@ -112,12 +159,12 @@ impl Quote {
         self.expires_at() + KEPT_AFTER_EXPIRY
     }
 
-    /// The slots that this quote pays for no call to.
-    pub(crate) fn unpriced(&self) -> Slots {
-        (0..self.plan.offers.len()).filter(|slot| self.calls.most[*slot] == 0).collect()
+    /// The slots that it pays for a call to.
+    pub(crate) fn priced(&self) -> Slots {
+        (0..self.calls.most.len()).filter(|slot| self.calls.most[*slot] > 0).collect()
     }
 
     fn total(&self, calls: &[u32], each: fn(&Offer) -> Micros) -> Micros {
-        self.plan.offers.iter().zip(calls).map(|(offer, calls)| each(offer) * *calls).sum()
+        self.plan.slots().zip(calls).map(|(offer, calls)| each(offer) * *calls).sum()
     }
 }

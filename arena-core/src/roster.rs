@@ -1,22 +1,22 @@
 //! The catalog under the operator's settings: which vendors a team can call, with whose key and at what price.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 use std::time::Duration;
 
 use secrecy::{ExposeSecret, SecretString};
 use sha2::{Digest, Sha256};
 
-use crate::arena::OpenError;
+use crate::arena::{OpenError, QuoteError};
 use crate::catalog::{Catalog, Endpoint, Needs, Vendor};
 use crate::entry::Field;
 use crate::execute::Lane;
 use crate::id::{Caller, TeamId};
 use crate::money::Margin;
-use crate::plan::{Offer, Tier};
+use crate::plan::{Dropped, Offer, Plan, Tier};
 use crate::price::Tariff;
 use crate::settings::{Pace, Settings, VendorSettings};
-use crate::task::Task;
+use crate::task::{Shape, Task};
 
 /// A vendor's terms for a team, whether or not the team can call it.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -26,6 +26,10 @@ pub struct Listing {
     pub offer: Offer,
     /// What is missing, if it cannot be called.
     pub unavailable: Option<&'static str>,
+    /// It is free, and answers only a small part of the task.
+    pub is_narrow: bool,
+    /// It joins a run for which no vendors are chosen. A narrow one does so only if no vendor with a key can.
+    pub is_default: bool,
 }
 
 /// Everything needed to call one endpoint.
@@ -65,17 +69,59 @@ impl Roster {
 
     /// Every vendor that serves the task for these fields. Without a team, as the public sees them.
     pub fn listings(&self, team: Option<TeamId>, task: Task, fields: &[Field]) -> Vec<Listing> {
-        let listing = |vendor: &Vendor| {
+        let serving = self.catalog.vendors().filter_map(|vendor| {
             let route = self.serving(vendor, task, fields)?;
-            Some(Listing { offer: route.offer.clone(), unavailable: missing(vendor, &route.access, team) })
-        };
-        self.catalog.vendors().filter_map(listing).collect()
+            Some((vendor, route, missing(vendor, route, team)))
+        });
+        let serving: Vec<_> = serving.collect();
+        let has_keyed = serving.iter().any(|(vendor, _, missing)| vendor.needs != Needs::Nothing && missing.is_none());
+        let listings = serving.into_iter().map(|(_, route, unavailable)| Listing {
+            offer: route.offer.clone(),
+            unavailable,
+            is_narrow: route.endpoint.is_narrow,
+            is_default: unavailable.is_none() && !(route.endpoint.is_narrow && has_keyed),
+        });
+        listings.collect()
     }
 
-    /// The route that a team's calls to a vendor take now.
-    pub fn route(&self, team: TeamId, vendor: &str, task: Task, fields: &[Field]) -> Option<&Arc<Route>> {
-        let vendor = self.catalog.vendor(vendor)?;
-        self.serving(vendor, task, fields).filter(|route| missing(vendor, &route.access, Some(team)).is_none())
+    /// The vendors that can join a run, in the order they were named, and those that cannot.
+    pub fn line_up(
+        &self,
+        team: TeamId,
+        task: Task,
+        shape: &Shape,
+        chosen: Option<&[String]>,
+    ) -> Result<(Vec<Offer>, Vec<Dropped>), QuoteError> {
+        let listings = self.listings(Some(team), task, shape.required);
+        let serving: Vec<_> = listings.iter().map(|listing| listing.offer.vendor.clone()).collect();
+        let (mut offers, mut dropped, mut seen) = (Vec::new(), Vec::new(), HashSet::new());
+        for name in chosen.unwrap_or(&serving).iter().filter(|name| seen.insert(*name)) {
+            match (listings.iter().find(|listing| listing.offer.vendor == *name), self.catalog.vendor(name)) {
+                (Some(Listing { offer, unavailable: Some(why), .. }), _) => dropped.push(Dropped::new(offer, why)),
+                (Some(Listing { offer, is_default: false, .. }), _) if chosen.is_none() => {
+                    dropped.push(Dropped::new(offer, "a narrow source joins only when it is chosen"));
+                }
+                (Some(Listing { offer, .. }), _) => offers.push(offer.clone()),
+                (None, Some(vendor)) => {
+                    let endpoint = vendor.endpoints.iter().find(|endpoint| endpoint.task == task);
+                    let endpoint = endpoint.map_or(name, |endpoint| &endpoint.id).clone();
+                    dropped.push(Dropped {
+                        vendor: name.clone(),
+                        endpoint,
+                        why: format!("it does not serve {task} from {shape}"),
+                    });
+                }
+                (None, None) => return Err(QuoteError::UnknownVendor { name: name.clone(), serving: serving.clone() }),
+            }
+        }
+        Ok((offers, dropped))
+    }
+
+    /// The route that a team's calls for one slot of a plan take now.
+    pub fn route(&self, team: TeamId, plan: &Plan, slot: usize) -> Option<&Arc<Route>> {
+        let vendor = self.catalog.vendor(&plan.offer(slot).vendor)?;
+        let route = self.serving(vendor, plan.task_of(slot), &plan.fields_of(slot))?;
+        missing(vendor, route, Some(team)).is_none().then_some(route)
     }
 
     pub fn lanes(&self) -> impl Iterator<Item = (&str, &Lane)> {
@@ -90,9 +136,10 @@ impl Roster {
     }
 }
 
-fn missing(vendor: &Vendor, access: &VendorSettings, team: Option<TeamId>) -> Option<&'static str> {
+fn missing(vendor: &Vendor, Route { endpoint, access, .. }: &Route, team: Option<TeamId>) -> Option<&'static str> {
     let is_theirs = access.platform || team == Some(Caller::OWNER.team);
     match vendor.needs {
+        _ if endpoint.excluded.is_some() => endpoint.excluded,
         Needs::Nothing => None,
         _ if access.api_key.is_none() || !is_theirs => Some("no API key is set"),
         Needs::KeyAndSecret if access.api_secret.is_none() => Some("its key is set, but not its API secret"),
@@ -119,7 +166,7 @@ fn routes(vendor: &Vendor, settings: &Settings) -> Vec<Arc<Route>> {
     let lane = Arc::new(Lane::new(access.concurrency.map_or(vendor.concurrency, u16::from)));
     let route = |endpoint: &Endpoint| {
         let own_rate = access.prices.get(&endpoint.task).copied();
-        let tariff = Tariff { price: endpoint.price.clone(), own_rate, margin, requested: 1 };
+        let tariff = Tariff { price: endpoint.price.clone(), own_rate, margin, requested: endpoint.requested };
         let offer = Offer {
             vendor: vendor.id.clone(),
             name: vendor.name.clone(),
@@ -134,7 +181,10 @@ fn routes(vendor: &Vendor, settings: &Settings) -> Vec<Arc<Route>> {
             endpoint: endpoint.clone(),
             tariff,
             access: access.clone(),
-            pace: access.rate_per_second.unwrap_or(endpoint.pace),
+            pace: access
+                .rate_per_second
+                .or(endpoint.pace_with_contact.filter(|_| settings.network.contact.is_some()))
+                .unwrap_or(endpoint.pace),
             timeout: settings.limits.call_timeout.max(endpoint.timeout.unwrap_or_default()),
             lane: lane.clone(),
         })

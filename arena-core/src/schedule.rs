@@ -44,10 +44,15 @@ pub(crate) struct Schedule {
 }
 
 impl Schedule {
-    pub fn new(slots: usize, closed: Slots, wants: impl IntoIterator<Item = Want>) -> Self {
-        let mut schedule = Self { queues: (0..slots).map(|_| Default::default()).collect(), closed, taken: 0 };
-        wants.into_iter().for_each(|want| schedule.enqueue(want));
+    pub fn new(open: Slots, wants: impl IntoIterator<Item = Want>) -> Self {
+        let queues = (0..open.iter().last().map_or(0, |last| last + 1)).map(|_| Default::default()).collect();
+        let mut schedule = Self { queues, closed: Slots::ALL.without(open), taken: 0 };
+        schedule.extend(wants);
         schedule
+    }
+
+    pub fn extend(&mut self, wants: impl IntoIterator<Item = Want>) {
+        wants.into_iter().for_each(|want| self.enqueue(want));
     }
 
     /// The slots that have a call to make.
@@ -74,9 +79,9 @@ impl Schedule {
             Event::Deferred | Event::Closed => {
                 self.closed = self.closed.with(slot);
                 let queued = std::mem::take(&mut self.queues[slot]).into_iter().flat_map(|queue| queue.wants);
-                std::iter::once(want).chain(queued).for_each(|want| self.enqueue(want));
+                self.extend(std::iter::once(want).chain(queued));
             }
-            Event::Ended(next) => next.into_iter().for_each(|want| self.enqueue(want)),
+            Event::Ended(next) => self.extend(next),
             Event::Halted => self.halt(),
         }
         self.wake();
@@ -84,7 +89,7 @@ impl Schedule {
 
     /// Gives up every call that has not been taken.
     pub fn halt(&mut self) {
-        self.closed = (0..self.queues.len()).collect();
+        self.closed = Slots::ALL;
         self.queues.fill_with(Default::default);
     }
 

@@ -1,6 +1,7 @@
 //! What an operator decides: keys, prices and limits. It deserializes from the settings file.
 
 use std::collections::BTreeMap;
+use std::net::SocketAddr;
 use std::num::NonZeroU16;
 use std::time::Duration;
 
@@ -25,6 +26,8 @@ pub struct Settings {
     pub limits: Limits,
     /// How vendors are reached.
     pub network: Network,
+    /// What built-in fetchers may read.
+    pub fetch: Fetch,
 }
 
 /// One vendor's key, and departures from its catalog entry.
@@ -107,6 +110,19 @@ pub struct Network {
     /// An HTTP proxy for vendor calls. Proxy variables in the environment are not read.
     #[serde(deserialize_with = "web_url")]
     pub proxy: Option<Url>,
+    /// The operator's email or web address, sent in the `User-Agent`. Public sources allow more calls with one.
+    pub contact: Option<String>,
+    /// The servers that the `dns` check asks, in place of the system's.
+    pub dns_servers: Vec<SocketAddr>,
+}
+
+/// What built-in fetchers may read.
+#[derive(Debug, Clone, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+#[non_exhaustive]
+pub struct Fetch {
+    /// Non-public places, each as the `host` or `host:port` of a URL. All others are refused.
+    pub allow: Vec<String>,
 }
 
 /// The time between calls, written as calls per second. Zero is no pacing.

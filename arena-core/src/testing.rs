@@ -6,9 +6,9 @@ use proptest::test_runner::{Config, RngSeed};
 use secrecy::SecretString;
 
 use crate::catalog::Endpoint;
-use crate::list::List;
 use crate::provider::http::Http;
 use crate::provider::{Call, Client, Fault};
+use crate::{Basis, List, Micros, Mode, Offer, Plan, Task, Tier};
 
 /// A catalog file that ends inside its one endpoint, so that a test can append keys to it.
 pub const FILE: &str = r#"
@@ -41,13 +41,31 @@ pub fn request_line(endpoint: &Endpoint, values: &[&str], key: &str) -> Result<S
         key: Some(&key),
         secret: Some(&secret),
         base_url: None,
-        client: &Client::new(None),
+        client: &Client::new(Default::default(), Default::default()),
     };
     let request = http(endpoint).template.fill(&call)?;
     let headers = request.headers().iter().filter(|(name, _)| *name != "content-type");
     let headers: String = headers.map(|(name, value)| format!(" [{name}: {}]", value.to_str().unwrap())).collect();
     let body = request.body().map(|body| format!(" {}", String::from_utf8_lossy(body.as_bytes().unwrap())));
     Ok(format!("{} {}{headers}{}", request.method(), request.url(), body.unwrap_or_default()))
+}
+
+/// A Battle among vendors on the platform's key, with no verifier.
+pub fn plan(task: Task, entry_count: u32, vendors: usize) -> Plan {
+    let shape = &task.shapes()[0];
+    let list = List::parse(task, [shape.required.iter().map(|field| field.name()).zip(shape.examples[0])]).unwrap();
+    let offer = |slot| Offer {
+        vendor: format!("v{slot}"),
+        name: String::new(),
+        endpoint: String::new(),
+        tier: Tier::Platform,
+        basis: Basis::PerSuccess,
+        estimate: Micros::ZERO,
+        fingerprint: String::new(),
+    };
+    let (verifiers, verify, until_valid, layout, salt) = Default::default();
+    let (offers, first_entry) = ((0..vendors).map(offer).collect(), list.entries()[0].clone());
+    Plan { task, mode: Mode::Battle, offers, verifiers, verify, until_valid, entry_count, first_entry, layout, salt }
 }
 
 /// The same cases on every run, so that a failure can be replayed. `PROPTEST_CASES` asks for more.

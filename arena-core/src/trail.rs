@@ -1,21 +1,77 @@
-//! What has happened to one entry, and so what is still owed to it.
+//! What has happened to one subject, and so what is still owed to it.
 //!
 //! A Battle owes an entry every vendor it has not asked. A Waterfall owes the same, one at a
-//! time, until a vendor answers or three have failed.
+//! time, until a vendor answers or three have failed. A contact is owed its verifiers in that
+//! way too, until one reaches a verdict.
+//!
+//! A trail holds no personal data, and a run's totals are a sum over its trails.
 
+use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use crate::attempt::{Status, Subject};
+use crate::attempt::{Attempt, Cell, Status, Subject};
+use crate::feedback::Thumb;
+use crate::money::Micros;
+use crate::output::{Finding, Verdict};
 use crate::plan::{Mode, Plan, Slots};
 
 const MOST_FAILURES: usize = 3;
 
-/// The status of each call made for one subject, by slot.
+/// The calls made for one subject. A store keeps it in its serde form.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Trail {
-    steps: Vec<Option<Status>>,
+    /// In slot order.
+    steps: Vec<Step>,
+    /// For an entry, the verification of each contact that was found for it.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    checks: Vec<Check>,
+    /// For a contact.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    chain: Option<Chain>,
+}
+
+/// One call. Its keys are short because every commit rewrites the trails it touches.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Step {
+    #[serde(rename = "n")]
+    pub slot: usize,
+    #[serde(rename = "s")]
+    pub status: Status,
+    #[serde(rename = "c", default, skip_serializing_if = "Option::is_none")]
+    pub cost: Option<Micros>,
+    /// Of a hit.
+    #[serde(rename = "t", default, skip_serializing_if = "Option::is_none")]
+    pub duration_ms: Option<u32>,
+    #[serde(rename = "m", default, skip_serializing_if = "Option::is_none")]
+    pub mark: Option<Subject>,
+    /// What a verifier said.
+    #[serde(rename = "v", default, skip_serializing_if = "Option::is_none")]
+    pub verdict: Option<Verdict>,
+    #[serde(rename = "r", default, skip_serializing_if = "Option::is_none")]
+    pub thumb: Option<Thumb>,
+    /// It was a Try.
+    #[serde(rename = "u", default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_manual: bool,
+}
+
+/// An entry's copy of how a contact's verification stands.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Check {
+    pub contact: Subject,
+    /// Absent until the verification has ended.
+    pub verdict: Option<Verdict>,
+    /// It all falls to the entry that found the contact first.
+    pub cost: Option<Micros>,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+struct Chain {
+    verifiers: Slots,
+    /// One hit of each entry that waits for the verdict.
+    finders: Vec<Cell>,
 }
 
 /// Asks for one call: to the first of `slots` that is still open.
@@ -28,55 +84,170 @@ pub(crate) struct Want {
 }
 
 impl Trail {
-    pub(crate) fn status(&self, slot: usize) -> Option<Status> {
-        self.steps.get(slot).copied().flatten()
+    pub(crate) fn steps(&self) -> &[Step] {
+        &self.steps
     }
 
-    pub(crate) fn set(&mut self, slot: usize, status: Status) {
-        self.steps.resize(self.steps.len().max(slot + 1), None);
-        self.steps[slot] = Some(status);
+    pub(crate) fn step(&self, slot: usize) -> Option<&Step> {
+        self.steps.iter().find(|step| step.slot == slot)
     }
 
-    /// The slots that have been called.
-    pub(crate) fn called(&self) -> impl Iterator<Item = (usize, Status)> {
-        self.steps.iter().enumerate().filter_map(|(slot, status)| Some((slot, (*status)?)))
+    pub(crate) fn record(&mut self, attempt: &Attempt, finding: Option<Finding>, is_manual: bool) {
+        let slot = attempt.cell.slot;
+        let step = Step {
+            slot,
+            status: attempt.status,
+            cost: attempt.cost,
+            duration_ms: finding.and(attempt.duration_ms),
+            mark: finding.map(|finding| finding.mark),
+            verdict: finding.and_then(|finding| finding.verdict),
+            thumb: None,
+            is_manual: is_manual || self.step(slot).is_some_and(|step| step.is_manual),
+        };
+        match self.steps.binary_search_by_key(&slot, |step| step.slot) {
+            Ok(at) => self.steps[at] = step,
+            Err(at) => self.steps.insert(at, step),
+        }
     }
 
-    pub(crate) fn is_untouched(&self) -> bool {
-        self.steps.is_empty()
+    pub(crate) fn rate(&mut self, slot: usize, thumb: Option<Thumb>) {
+        self.steps.iter_mut().filter(|step| step.slot == slot).for_each(|step| step.thumb = thumb);
     }
 
-    pub(crate) fn first_hit(&self) -> Option<usize> {
-        self.called().find(|(_, status)| *status == Status::Hit).map(|(slot, _)| slot)
-    }
-
-    fn has_given_up(&self) -> bool {
-        self.called().filter(|(_, status)| status.is_failure()).count() >= MOST_FAILURES
+    /// What its ended calls and its share of verifications cost, unless some of that is not known.
+    pub(crate) fn cost(&self) -> Option<Micros> {
+        let ended = self.steps.iter().filter(|step| step.status != Status::Running);
+        ended.map(|step| step.cost).chain(self.checks.iter().map(|check| check.cost)).sum()
     }
 
     /// The slots that may yet be called without anyone asking for them.
     pub(crate) fn owed(&self, plan: &Plan) -> Slots {
-        if plan.mode == Mode::Waterfall && (self.first_hit().is_some() || self.has_given_up()) {
+        let is_over = match &self.chain {
+            Some(_) => self.decision().is_some(),
+            None => self.hits().any(|hit| !plan.until_valid || self.check(hit).is_none_or(Check::has_passed)),
+        };
+        let failures = || self.steps.iter().filter(|step| step.status.is_failure()).count();
+        if self.is_serial(plan) && (is_over || failures() >= MOST_FAILURES) {
             return Slots::default();
         }
-        (0..plan.offers.len()).filter(|slot| self.status(*slot).is_none()).collect()
+        let slots = self.chain.as_ref().map_or_else(|| plan.lookup_slots(), |chain| chain.verifiers);
+        slots.without(self.steps.iter().map(|step| step.slot).collect())
     }
 
-    /// The calls to ask for now, given that none is in flight or already asked for.
+    /// Whether its next call depends on one that has not ended. A Try holds nothing up.
+    pub(crate) fn is_busy(&self, plan: &Plan) -> bool {
+        let is_open = |step: &Step| {
+            step.status == Status::Running
+                || (plan.until_valid && self.check(step).is_some_and(|it| it.verdict.is_none()))
+        };
+        self.is_serial(plan) && self.steps.iter().any(|step| !step.is_manual && is_open(step))
+    }
+
+    /// The calls to ask for now. Asking twice does no harm, since only one is granted.
     pub(crate) fn wants(&self, subject: Subject, plan: &Plan) -> impl Iterator<Item = Want> + use<> {
-        let (owed, waterfall) = (self.owed(plan), plan.mode == Mode::Waterfall);
-        let later = waterfall && !self.is_untouched();
-        let choices = move |slot| if waterfall { owed } else { Slots::default().with(slot) };
-        owed.iter().take(if waterfall { 1 } else { usize::MAX }).map(move |slot| Want {
-            subject,
-            slots: choices(slot),
-            later,
+        let owed = if self.is_busy(plan) { Slots::default() } else { self.owed(plan) };
+        let is_serial = self.is_serial(plan);
+        let later = is_serial && (self.chain.is_some() || !self.steps.is_empty());
+        let want = move |slot| Want { subject, slots: if is_serial { owed } else { Slots::only(slot) }, later };
+        owed.iter().take(if is_serial { 1 } else { usize::MAX }).map(want)
+    }
+
+    fn is_serial(&self, plan: &Plan) -> bool {
+        self.chain.is_some() || plan.mode == Mode::Waterfall
+    }
+}
+
+/// An entry's hits.
+impl Trail {
+    pub(crate) fn hits(&self) -> impl Iterator<Item = &Step> {
+        self.steps.iter().filter(|step| step.status == Status::Hit)
+    }
+
+    pub(crate) fn check(&self, hit: &Step) -> Option<Check> {
+        self.checks.iter().find(|check| Some(check.contact) == hit.mark).copied()
+    }
+
+    pub(crate) fn note(&mut self, check: Check) {
+        self.checks.retain(|other| other.contact != check.contact);
+        self.checks.push(check);
+    }
+
+    /// What the verification of a hit's contact came to.
+    pub(crate) fn verdict(&self, hit: &Step) -> Option<Verdict> {
+        self.check(hit)?.verdict
+    }
+
+    pub(crate) fn is_kept(&self, step: &Step) -> bool {
+        step.status == Status::Hit && step.thumb != Some(Thumb::Down) && self.verdict(step) != Some(Verdict::Invalid)
+    }
+
+    /// The kept hit to go by: one with a thumbs-up, else the best verified, else the one most vendors agree with.
+    pub(crate) fn answer(&self) -> Option<&Step> {
+        self.hits().filter(|hit| self.is_kept(hit)).min_by_key(|hit| {
+            let agreeing = self.hits().filter(|other| other.mark == hit.mark).count();
+            let is_undecided = hit.verdict == Some(Verdict::Unknown);
+            (hit.thumb.is_none(), self.verdict(hit).unwrap_or(Verdict::Unknown), is_undecided, Reverse(agreeing))
         })
+    }
+
+    /// Whether the entry has a kept hit.
+    pub fn has_answer(&self) -> bool {
+        self.hits().any(|hit| self.is_kept(hit))
+    }
+
+    /// Whether the entry has hits that say different things.
+    pub fn has_disagreement(&self) -> bool {
+        self.hits().zip(self.hits().skip(1)).any(|(one, next)| one.mark != next.mark)
+    }
+}
+
+/// A contact's verification.
+impl Trail {
+    /// Begins the verification, or lets one more entry wait for it.
+    pub(crate) fn enlist(&mut self, finder: Cell, plan: &Plan) {
+        if self.chain.is_none() || self.conclusion(plan).is_none() {
+            let chain = self.chain.get_or_insert_default();
+            chain.verifiers = plan.verifier_slots();
+            if chain.finders.iter().all(|other| other.subject != finder.subject) {
+                chain.finders.push(finder);
+            }
+        }
+    }
+
+    pub(crate) fn finders(&self) -> &[Cell] {
+        self.chain.as_ref().map_or(&[], |chain| &chain.finders)
+    }
+
+    /// The step that reached a verdict.
+    pub(crate) fn decision(&self) -> Option<&Step> {
+        self.steps.iter().find(|step| step.verdict.is_some_and(|verdict| verdict != Verdict::Unknown))
+    }
+
+    /// The verdict, which is unknown if every verifier was asked in vain.
+    fn conclusion(&self, plan: &Plan) -> Option<Verdict> {
+        let is_exhausted = || !self.is_busy(plan) && self.owed(plan).is_empty();
+        self.decision().and_then(|step| step.verdict).or_else(|| is_exhausted().then_some(Verdict::Unknown))
+    }
+
+    pub(crate) fn check_for(&self, contact: Subject, entry: Subject, plan: &Plan) -> Check {
+        let was_first = self.finders().first().is_some_and(|finder| finder.subject == entry);
+        Check {
+            contact,
+            verdict: self.conclusion(plan),
+            cost: if was_first { self.cost() } else { Some(Micros::ZERO) },
+        }
+    }
+}
+
+impl Check {
+    fn has_passed(self) -> bool {
+        self.verdict.is_some_and(|verdict| verdict != Verdict::Invalid)
     }
 }
 
 /// Every call that is owed, for a run with none in flight.
 pub(crate) fn wants<'a>(plan: &'a Plan, trails: &'a BTreeMap<Subject, Trail>) -> impl Iterator<Item = Want> + 'a {
-    let subjects = (0..plan.entry_count).map(Subject::entry);
+    let contacts = trails.range(Subject::CONTACTS).map(|(subject, _)| *subject);
+    let subjects = contacts.chain((0..plan.entry_count).map(Subject::entry));
     subjects.flat_map(move |subject| trails.get(&subject).unwrap_or(&Trail::default()).wants(subject, plan))
 }

@@ -1,8 +1,8 @@
 //! The one place where a refusal gets its HTTP status.
 
-use arena_core::sheet::{MappingError, SheetError};
+use arena_core::sheet::SheetError;
 use arena_core::store::StoreError;
-use arena_core::{ListError, QuoteError, RunError, StartError};
+use arena_core::{FeedbackError, ListError, QuoteError, RunError, StartError};
 use axum::Json;
 use axum::http::{StatusCode, header};
 use axum::response::{IntoResponse, Response};
@@ -63,7 +63,10 @@ impl From<QuoteError> for WebError {
     fn from(error: QuoteError) -> Self {
         match error {
             QuoteError::Run(error) => error.into(),
-            QuoteError::StillRunning | QuoteError::NothingToResume => Self::new(StatusCode::CONFLICT, error),
+            QuoteError::StillRunning
+            | QuoteError::NothingToResume
+            | QuoteError::CannotTry
+            | QuoteError::CannotVerify => Self::new(StatusCode::CONFLICT, error),
             _ => Self::invalid(error),
         }
     }
@@ -74,7 +77,7 @@ impl From<StartError> for WebError {
         match error {
             StartError::Run(error) => error.into(),
             StartError::InsufficientCredit { .. } => Self::new(StatusCode::PAYMENT_REQUIRED, error),
-            StartError::TooManyStarts(_) | StartError::TooManyActive(_) => {
+            StartError::TooManyStarts(_) | StartError::TooManyActive(_) | StartError::TooManyExtraCalls(_) => {
                 Self::new(StatusCode::TOO_MANY_REQUESTS, error)
             }
             StartError::Closing => Self::new(StatusCode::SERVICE_UNAVAILABLE, error),
@@ -91,12 +94,23 @@ impl From<ListError> for WebError {
 
 impl From<SheetError> for WebError {
     fn from(error: SheetError) -> Self {
-        Self::invalid(error)
+        Self::new(
+            if error == SheetError::TooLarge {
+                StatusCode::PAYLOAD_TOO_LARGE
+            } else {
+                StatusCode::UNPROCESSABLE_ENTITY
+            },
+            error,
+        )
     }
 }
 
-impl From<MappingError> for WebError {
-    fn from(error: MappingError) -> Self {
-        Self::invalid(error)
+impl From<FeedbackError> for WebError {
+    fn from(error: FeedbackError) -> Self {
+        match error {
+            FeedbackError::Run(error) => error.into(),
+            FeedbackError::Invalid(_) => Self::invalid(error),
+            _ => Self::new(StatusCode::CONFLICT, error),
+        }
     }
 }

@@ -2,7 +2,8 @@
 
 use arena_core::{Caller, RunError};
 use axum::body::Bytes;
-use axum::extract::{FromRequestParts, Path, Query, Request};
+use axum::extract::multipart::MultipartError;
+use axum::extract::{DefaultBodyLimit, FromRequest, FromRequestParts, Multipart, Path, Query, Request};
 use axum::http::request::Parts;
 use axum::http::{StatusCode, header};
 use axum_extra::extract::CookieJar;
@@ -14,9 +15,11 @@ use crate::error::WebError;
 use crate::mistake;
 
 /// The most that a request without a list may carry.
-pub const SMALL_BODY: usize = 64 << 10;
+const SMALL_BODY: usize = 64 << 10;
 /// The most that a request with a list may carry.
 pub const LIST_BODY: usize = arena_core::sheet::MOST_BYTES;
+/// A file, and room for the form around it.
+const UPLOAD_BODY: usize = LIST_BODY + SMALL_BODY;
 
 /// Someone with a live API token or session.
 pub struct SignedIn(pub Caller);
@@ -88,14 +91,50 @@ impl<T: DeserializeOwned> FromRequestParts<App> for Params<T> {
     }
 }
 
+/// A small JSON body.
+pub struct Small<T>(pub T);
+
+impl<T: DeserializeOwned> FromRequest<App> for Small<T> {
+    type Rejection = WebError;
+
+    async fn from_request(request: Request, _: &App) -> Result<Self, WebError> {
+        json(&body(request, SMALL_BODY).await?).map(Self)
+    }
+}
+
+fn too_large(limit: usize) -> WebError {
+    let size = if limit < 1 << 20 { format!("{} KB", limit >> 10) } else { format!("{} MB", limit >> 20) };
+    WebError::new(StatusCode::PAYLOAD_TOO_LARGE, format!("this request can be at most {size}"))
+}
+
+fn refuse_early(request: &Request, limit: usize) -> Result<(), WebError> {
+    if axum::body::HttpBody::size_hint(request.body()).lower() > limit as u64 { Err(too_large(limit)) } else { Ok(()) }
+}
+
 /// Reads a body, and stops as soon as it is known to be too large.
 pub async fn body(request: Request, limit: usize) -> Result<Bytes, WebError> {
-    let size = if limit < 1 << 20 { format!("{} KB", limit >> 10) } else { format!("{} MB", limit >> 20) };
-    let too_large = || WebError::new(StatusCode::PAYLOAD_TOO_LARGE, format!("this request can be at most {size}"));
-    if axum::body::HttpBody::size_hint(request.body()).lower() > limit as u64 {
-        return Err(too_large());
+    refuse_early(&request, limit)?;
+    axum::body::to_bytes(request.into_body(), limit).await.map_err(|_| too_large(limit))
+}
+
+pub fn is_multipart(request: &Request) -> bool {
+    request.headers().get(header::CONTENT_TYPE).is_some_and(|kind| kind.as_bytes().starts_with(b"multipart/"))
+}
+
+/// The parts of a `multipart/form-data` body, by name and in order.
+pub async fn parts(mut request: Request) -> Result<Vec<(String, Bytes)>, WebError> {
+    refuse_early(&request, UPLOAD_BODY)?;
+    DefaultBodyLimit::max(UPLOAD_BODY).apply(&mut request);
+    let refuse = |error: MultipartError| match error.status() {
+        StatusCode::PAYLOAD_TOO_LARGE => too_large(UPLOAD_BODY),
+        _ => WebError::invalid("the form is malformed or incomplete"),
+    };
+    let mut form = Multipart::from_request(request, &()).await.map_err(|error| WebError::invalid(error.body_text()))?;
+    let mut parts = Vec::new();
+    while let Some(part) = form.next_field().await.map_err(refuse)? {
+        parts.push((part.name().unwrap_or_default().to_owned(), part.bytes().await.map_err(refuse)?));
     }
-    axum::body::to_bytes(request.into_body(), limit).await.map_err(|_| too_large())
+    Ok(parts)
 }
 
 /// Reads a JSON object. An empty body counts as one with no members.

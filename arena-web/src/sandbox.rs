@@ -11,7 +11,7 @@ use anyhow::Result;
 use arena_core::catalog::{self, Catalog, Endpoint, Needs, Vendor};
 use arena_core::provider::{Call, Fault, Provider, Reply, async_trait};
 use arena_core::settings::{Pace, Settings};
-use arena_core::{Entry, Micros};
+use arena_core::{Entry, Micros, Task};
 use axum::extract::{Path, State};
 use axum::http::StatusCode;
 use axum::routing::any;
@@ -26,7 +26,7 @@ use url::Url;
 
 pub const CREDIT: Micros = Micros::dollars(1_000);
 /// Wider than a real lane, so that a long list makes a short demonstration.
-const CONCURRENCY: u16 = 32;
+const CONCURRENCY: u16 = 48;
 
 /// Serves until it is dropped.
 pub struct Sandbox {
@@ -104,11 +104,33 @@ async fn answer(
     tokio::time::sleep(Duration::from_secs_f64(usual_ms * (0.6 + 0.8 * chance(&["delay", vendor, &label])) / 1000.0))
         .await;
 
-    // Some people are hard for everyone to find, which is what makes vendors overlap.
-    let difficulty = 0.6 * chance(&["entry", &label]) + 0.4 * chance(&["pair", vendor, &label]);
-    let is_hit = difficulty < 0.42 + 0.22 * chance(&["reach", vendor]);
-    let sample = if is_hit { samples.hit(&catalog::made_up(endpoint.task, &entry)) } else { samples.miss() };
+    let sample = match take(endpoint.task, vendor, &label) {
+        Some(take) => samples.hit(&catalog::made_up(endpoint.task, &entry, take)),
+        None => samples.miss(),
+    };
     Ok((StatusCode::from_u16(sample.status).unwrap_or(StatusCode::OK), Json(sample.body)))
+}
+
+/// Which made-up answer a vendor gives, if any.
+fn take(task: Task, vendor: &str, label: &str) -> Option<u8> {
+    // An example is what a new user runs first, so some vendors find it and some do not.
+    let is_example = task.shapes().iter().flat_map(|shape| shape.examples).any(|row| row.join(" · ") == label);
+    let of_entry = if is_example { 0.25 } else { chance(&["subject", label]) };
+    let of_pair = chance(&["pair", vendor, label]);
+    if task == Task::VerifyEmail {
+        // Verifiers agree on an address, though any may fail to tell. One with only an initial is more often dead.
+        let dead = if label.split('@').next().is_some_and(|mailbox| mailbox.contains('.')) { 0.04 } else { 0.6 };
+        return Some(if of_pair < 0.08 {
+            3
+        } else if of_entry > 1.0 - dead {
+            2
+        } else {
+            (of_entry < 0.12).into()
+        });
+    }
+    // Some people are hard for everyone to find, which is what makes vendors overlap.
+    let is_hit = 0.6 * of_entry + 0.4 * of_pair < 0.42 + 0.22 * chance(&["reach", vendor]);
+    is_hit.then(|| (chance(&["slip", vendor, label]) < 0.25 * chance(&["care", vendor])).into())
 }
 
 /// A number from 0 to 1 that depends only on the words.

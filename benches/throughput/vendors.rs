@@ -36,9 +36,10 @@ pub async fn start() -> Result<Vendors> {
         let endpoint =
             catalog.vendor(id).and_then(|vendor| vendor.endpoint(Task::FindEmail, &[Field::FullName, Field::Domain]));
         let samples = endpoint.and_then(|endpoint| endpoint.samples.as_ref()).context(id)?;
-        let [hit, miss] = [samples.hit(&made_up(Task::FindEmail, &list.entries()[0])), samples.miss()].map(|sample| {
-            (StatusCode::from_u16(sample.status).unwrap_or_default(), Bytes::from(sample.body.to_string()))
-        });
+        let [hit, miss] =
+            [samples.hit(&made_up(Task::FindEmail, &list.entries()[0], 0)), samples.miss()].map(|sample| {
+                (StatusCode::from_u16(sample.status).unwrap_or_default(), Bytes::from(sample.body.to_string()))
+            });
         let calls = vendors.calls.clone();
         let answer = async move |_: Bytes| if calls.fetch_add(1, Ordering::Relaxed) % 5 < 2 { hit } else { miss };
 

@@ -81,7 +81,7 @@ async fn a_refusal_has_its_status_and_names_the_cause_without_the_input() {
         ("identities", json!("Tarrowby"), "identities: expected a list of objects"),
         ("identities", json!([{"full_name": ["Tarrowby"]}]), "identities[0].full_name: expected a string"),
         ("identities", json!(vec![json!({}); 100_001]), "at most 100000 rows"),
-        ("identity", json!({}), "either identity or identities"),
+        ("identity", json!({}), "one of identity, identities"),
         ("capability", json!("Tarrowby"), "unknown task; choose one of people.email.find"),
         ("max_cost_micro", json!(100), "above the ceiling of $0.0001"),
         ("max_cost_micro", json!(-1), "max_cost_micro: expected 0 to"),

@@ -21,7 +21,10 @@ async fn nothing_is_spent_without_a_yes() {
     install.write("people.csv", PEOPLE);
     install.run("run people.email.find people.csv --yes").await.fails(3, "needs $0.0178 of credit");
     let install = install.funded().await;
-    assert_eq!(install.run("quote people.email.find people.csv --format json").await.json()["estimate_micro"], 66_800);
+    assert_eq!(
+        install.run("quote people.email.find people.csv --no-verify --format json").await.json()["estimate_micro"],
+        66_800
+    );
     for answer in ["", "n\n"] {
         install.answer("run people.email.find people.csv", answer).await.fails(1, "nothing was spent");
     }
@@ -58,7 +61,7 @@ async fn a_run_cut_short_by_its_ceiling_exits_with_three_and_resumes() {
     let install = Install::with_vendors(&mock, "").funded().await;
     install.write("people.csv", PEOPLE);
     let run = install
-        .run("run people.email.find people.csv --yes --max-cost 0.02 --format json")
+        .run("run people.email.find people.csv --yes --no-verify --max-cost 0.02 --format json")
         .await
         .fails(3, "ceiling of $0.02")
         .json();

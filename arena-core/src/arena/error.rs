@@ -31,6 +31,9 @@ pub enum RunError {
     /// It does not exist, has expired, or is someone else's.
     #[error("there is no such run; it may have expired")]
     NotFound,
+    /// The run has no such cell.
+    #[error("the run has no such result")]
+    NoSuchResult,
     /// The store failed.
     #[error(transparent)]
     Store(#[from] StoreError),
@@ -51,6 +54,9 @@ pub enum QuoteError {
     /// None of the vendors can be called.
     #[error("no vendor is available: {0}")]
     NoVendors(String),
+    /// Nobody can check the task's contacts.
+    #[error("no verifier is available; add a key for one")]
+    NoVerifiers,
     /// More vendors were chosen than a run can have.
     #[error("a run can have at most {0} vendors")]
     TooManyVendors(usize),
@@ -70,6 +76,15 @@ pub enum QuoteError {
     /// Every call that the run owed has been dispatched.
     #[error("the run has nothing left to resume")]
     NothingToResume,
+    /// The cell was called or is about to be, or the run is stopping.
+    #[error("only a vendor that was left uncalled can be tried, and not while the run is stopping")]
+    CannotTry,
+    /// The cell has no contact, or its check has been made or is under way, or the run is stopping.
+    #[error("only a found email or phone number without a check can be verified, and not while the run is stopping")]
+    CannotVerify,
+    /// The contact cannot be put to a verifier.
+    #[error("{0}")]
+    Uncheckable(&'static str),
     /// The run could not be read.
     #[error(transparent)]
     Run(#[from] RunError),
@@ -85,7 +100,7 @@ pub enum StartError {
     /// A vendor's price, key or adapter is not what was quoted.
     #[error("the terms of {0} have changed since the quote; ask for a new one")]
     CatalogChanged(String),
-    /// The run is not as it was when its Resume was quoted.
+    /// What was priced has been done since, or is under way.
     #[error("the run has changed since the quote; ask for a new one")]
     RunChanged,
     /// The team's balance is too low.
@@ -102,12 +117,44 @@ pub enum StartError {
     /// The user has too many runs going.
     #[error("at most {0} runs can be active at once; wait for one to end, or stop it")]
     TooManyActive(u32),
+    /// The run has too many Tries, or too many Verifies, under way.
+    #[error("at most {0} of these can be under way in one run; wait for one to end")]
+    TooManyExtraCalls(usize),
     /// The Arena is shutting down.
     #[error("Arena is shutting down; try again shortly")]
     Closing,
     /// The quote or its run could not be read.
     #[error(transparent)]
     Run(#[from] RunError),
+}
+
+/// Why a rating, a report or a verdict was not recorded.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum FeedbackError {
+    /// The cell is not a hit.
+    #[error("only a result with an answer can be rated, reported or selected")]
+    NoAnswer,
+    /// A verdict has to wait for the run to end.
+    #[error("the run is still running")]
+    StillRunning,
+    /// What was said is incomplete or too long.
+    #[error("{0}")]
+    Invalid(&'static str),
+    /// The run could not be read or changed.
+    #[error(transparent)]
+    Run(#[from] RunError),
+}
+
+/// Why an export is not whole.
+#[derive(Debug, thiserror::Error)]
+pub enum ExportError {
+    /// The run could not be read.
+    #[error(transparent)]
+    Run(#[from] RunError),
+    /// The writer failed.
+    #[error(transparent)]
+    Io(#[from] std::io::Error),
 }
 
 /// Why credit was not granted.
@@ -122,14 +169,14 @@ pub enum GrantError {
     Store(#[from] StoreError),
 }
 
-impl From<StoreError> for QuoteError {
-    fn from(error: StoreError) -> Self {
-        Self::Run(error.into())
-    }
+macro_rules! store_errors_are_run_errors {
+    ($($name:ident),*) => {$(
+        impl From<StoreError> for $name {
+            fn from(error: StoreError) -> Self {
+                Self::Run(error.into())
+            }
+        }
+    )*};
 }
 
-impl From<StoreError> for StartError {
-    fn from(error: StoreError) -> Self {
-        Self::Run(error.into())
-    }
-}
+store_errors_are_run_errors!(QuoteError, StartError, FeedbackError, ExportError);

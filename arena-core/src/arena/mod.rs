@@ -2,6 +2,8 @@
 
 mod credit;
 mod error;
+mod exporting;
+mod feedback;
 mod quoting;
 mod reading;
 mod starting;
@@ -10,7 +12,7 @@ mod tests;
 
 use std::sync::Arc;
 
-pub use error::{GrantError, OpenError, QuoteError, RunError, StartError};
+pub use error::{ExportError, FeedbackError, GrantError, OpenError, QuoteError, RunError, StartError};
 use jiff::Timestamp;
 use tokio_util::sync::DropGuard;
 

@@ -2,46 +2,69 @@
 
 use std::collections::BTreeMap;
 
+use super::reading::{read_row, read_trails};
 use super::{Arena, QuoteError};
-use crate::attempt::Subject;
-use crate::id::{Caller, QuoteId, RunId};
+use crate::attempt::Cell;
+use crate::id::{Caller, QuoteId, RunId, TeamId};
 use crate::list::List;
 use crate::money::Micros;
+use crate::output::Finding;
 use crate::plan::{Dropped, MOST_VENDORS, Offer, Options, Plan, Slots};
 use crate::quote::{Calls, Purpose, Quote};
-use crate::roster::Listing;
+use crate::results::Verification;
 use crate::run::{Closure, Run};
-use crate::store::{self, Changes, Lock, Snapshot};
-use crate::trail::{Trail, wants};
+use crate::store::{Changes, Lock};
+use crate::task::Task;
 
 /// Per user. Pages quote as people type, so the oldest make way.
 const MOST_UNSTARTED_QUOTES: u32 = 100;
 
+/// A run's plan at today's prices.
+struct Repriced {
+    plan: Plan,
+    /// The slots that can still be called.
+    open: Slots,
+}
+
 impl Arena {
     /// Prices a list. The quote can be [started](Arena::start) for five minutes.
     pub async fn quote(&self, caller: Caller, list: &List, options: &Options) -> Result<Quote, QuoteError> {
-        let (mut offers, dropped) = self.line_up(caller, list, options.vendors.as_deref())?;
+        let (task, entries) = (list.task(), list.entries());
+        let (mut offers, dropped) =
+            self.engine.roster.line_up(caller.team, task, list.shape(), options.vendors.as_deref())?;
+        if offers.is_empty() {
+            return Err(QuoteError::NoVendors(Dropped::summarize(&dropped)));
+        }
         options.arrange(&mut offers, &mut rand::rng());
-        let entries = list.entries();
-        let (entry_count, first_entry) = (entries.len() as u32, entries[0].clone());
-        let plan = Plan { task: list.task(), mode: options.mode, offers, entry_count, first_entry };
-        let run = RunId::random();
-        let quote = Quote {
-            id: run.into(),
-            run,
-            caller,
-            purpose: Purpose::Start,
-            calls: Calls::count(plan.offers.len(), Slots::default(), wants(&plan, &BTreeMap::new())),
-            plan,
-            dropped,
-            ceiling: options.max_cost.unwrap_or(self.engine.limits.run_ceiling),
-            created_at: self.engine.now(),
-            started: false,
+        let is_verified = options.verify || options.until_valid;
+        let verifiers =
+            if is_verified { self.verifiers(caller.team, task, options.verifiers.as_deref())? } else { Vec::new() };
+        let plan = Plan {
+            task,
+            mode: options.mode,
+            offers,
+            verify: !verifiers.is_empty(),
+            until_valid: options.until_valid && !verifiers.is_empty(),
+            verifiers,
+            entry_count: entries.len() as u32,
+            first_entry: entries[0].clone(),
+            layout: list.source().map(|source| source.layout),
+            salt: rand::random(),
         };
-        self.save(quote, Changes { lists: vec![(run, entries.clone())], ..Changes::default() }).await
+        if plan.slots().count() > MOST_VENDORS {
+            return Err(QuoteError::TooManyVendors(MOST_VENDORS));
+        }
+        if options.until_valid && task.verifier().is_some() && !plan.verify {
+            return Err(QuoteError::NoVerifiers);
+        }
+        let (run, calls) = (RunId::random(), Calls::owed(&plan, Slots::ALL, &BTreeMap::new()));
+        let ceiling = options.max_cost.unwrap_or(self.engine.limits.run_ceiling);
+        let quote = Quote { id: run.into(), dropped, ceiling, ..self.draft(caller, run, Purpose::Start, plan, calls) };
+        let sheets = list.source().map(|source| (run, source.lines.clone())).into_iter().collect();
+        self.save(quote, Changes { lists: vec![(run, entries.clone())], sheets, ..Changes::default() }).await
     }
 
-    /// Prices the cells of an ended run that were never dispatched, at today's prices.
+    /// Prices the cells and checks of an ended run that were never dispatched, at today's prices.
     ///
     /// Without `max_cost` the ceiling is what the run left of its own, so that a run and its Resume
     /// together keep to it. If that ceiling is what ended the run, the Resume gets a new one as large.
@@ -51,74 +74,105 @@ impl Arena {
         if !run.can_resume() {
             return Err(if run.is_running() { QuoteError::StillRunning } else { QuoteError::NothingToResume });
         }
-        let trails = trails(&mut *snapshot, &run).await?;
+        let trails = read_trails(&mut *snapshot, &run).await?;
         drop(snapshot);
 
-        let (mut plan, mut dropped, mut unavailable) = (run.plan.clone(), Vec::new(), Slots::default());
-        let fields = plan.fields();
-        for (slot, offer) in plan.offers.iter_mut().enumerate() {
-            let route = self.engine.roster.route(caller.team, &offer.vendor, plan.task, &fields);
-            match route.filter(|route| route.offer.endpoint == offer.endpoint) {
-                Some(route) => offer.clone_from(&route.offer),
-                None => {
-                    unavailable = unavailable.with(slot);
-                    dropped.push(drop_offer(offer, &Closure::Unavailable.to_string()));
-                }
-            }
-        }
+        let Repriced { plan, open } = self.reprice(&run);
+        let gone = plan.slots().enumerate().filter(|(slot, _)| !open.contains(*slot));
+        let dropped: Vec<_> = gone.map(|(_, offer)| Dropped::new(offer, &Closure::Unavailable.to_string())).collect();
         let usual = match run.cut_short() {
             Some(Closure::Ceiling) => run.ceiling.max(self.engine.limits.run_ceiling),
             _ => run.unspent,
         };
+        let calls = Calls::owed(&plan, open, &trails);
         let quote = Quote {
-            id: QuoteId::random(),
-            run: id,
-            caller,
-            purpose: Purpose::Resume { version: run.version },
-            calls: Calls::count(plan.offers.len(), unavailable, wants(&plan, &trails)),
-            plan,
             dropped,
             ceiling: max_cost.unwrap_or(usual),
-            created_at: self.engine.now(),
-            started: false,
+            ..self.draft(caller, id, Purpose::Resume, plan, calls)
         };
-        if quote.lines().next().is_none() {
+        if quote.priced().is_empty() {
             return Err(QuoteError::NoVendors(Dropped::summarize(&quote.dropped)));
         }
         self.save(quote, Changes::default()).await
     }
 
-    /// The vendors that can join, in the order they were named, and those that cannot.
-    fn line_up(
-        &self,
-        caller: Caller,
-        list: &List,
-        chosen: Option<&[String]>,
-    ) -> Result<(Vec<Offer>, Vec<Dropped>), QuoteError> {
-        let listings = self.engine.roster.listings(Some(caller.team), list.task(), list.shape().required);
-        let serving: Vec<_> = listings.iter().map(|listing| listing.offer.vendor.clone()).collect();
-        let (mut offers, mut dropped) = (Vec::<Offer>::new(), Vec::<Dropped>::new());
-        for name in chosen.unwrap_or(&serving) {
-            let is_repeat =
-                offers.iter().any(|offer| offer.vendor == *name) || dropped.iter().any(|left| left.vendor == *name);
-            match (listings.iter().find(|listing| listing.offer.vendor == *name), self.catalog().vendor(name)) {
-                _ if is_repeat => {}
-                (Some(Listing { offer, unavailable: None }), _) => offers.push(offer.clone()),
-                (Some(Listing { offer, unavailable: Some(why) }), _) => dropped.push(drop_offer(offer, why)),
-                (None, Some(vendor)) => {
-                    let endpoint = vendor.endpoints.iter().find(|endpoint| endpoint.task == list.task());
-                    let endpoint = endpoint.map_or(name, |endpoint| &endpoint.id).clone();
-                    let why = format!("it does not serve {} from {}", list.task(), list.shape());
-                    dropped.push(Dropped { vendor: name.clone(), endpoint, why });
-                }
-                (None, None) => return Err(QuoteError::UnknownVendor { name: name.clone(), serving }),
+    /// Prices one cell that the run left uncalled, with its check if the run verifies. It is apart from the run's ceiling.
+    pub async fn quote_try(&self, caller: Caller, id: RunId, cell: Cell) -> Result<Quote, QuoteError> {
+        let mut snapshot = self.engine.store.read().await?;
+        let run = self.started_run(&mut *snapshot, caller, id).await?;
+        if !read_row(&mut *snapshot, &run, cell).await?.results[cell.slot].can_try {
+            return Err(QuoteError::CannotTry);
+        }
+        drop(snapshot);
+
+        let Repriced { plan, open } = self.reprice(&run);
+        if !open.contains(cell.slot) {
+            return Err(QuoteError::NoVendors(format!("{} has no key any more", plan.offer(cell.slot).name)));
+        }
+        let checks = if plan.verify { plan.verifier_slots().within(open) } else { Slots::default() };
+        let calls = Calls::once(&plan, checks.with(cell.slot));
+        self.save(self.draft(caller, id, Purpose::Try(cell), plan, calls), Changes::default()).await
+    }
+
+    /// Prices the check of the email or phone number in a hit. One that the run has already checked is free.
+    pub async fn quote_verify(&self, caller: Caller, id: RunId, cell: Cell) -> Result<Quote, QuoteError> {
+        let mut snapshot = self.engine.store.read().await?;
+        let run = self.started_run(&mut *snapshot, caller, id).await?;
+        let result = read_row(&mut *snapshot, &run, cell).await?.results.swap_remove(cell.slot);
+        let output = match result.output() {
+            Some(output) if result.can_verify => output,
+            Some(output) if run.plan.task.contact(output).is_some_and(|contact| contact.is_err()) => {
+                return Err(QuoteError::Uncheckable(Verification::NO_COUNTRY));
+            }
+            _ => return Err(QuoteError::CannotVerify),
+        };
+        let contact = Finding::of(&run.plan, cell.slot, output).0.mark;
+        let mut trail = snapshot.trails(&[(id, contact)]).await?.pop().map(|(.., trail)| trail).unwrap_or_default();
+        drop(snapshot);
+
+        let Repriced { mut plan, mut open } = self.reprice(&run);
+        if plan.verifier_slots().within(open).is_empty() {
+            let (had, room) = (plan.verifier_slots(), MOST_VENDORS - plan.slots().count());
+            plan.verifiers.extend(self.verifiers(caller.team, plan.task, None)?.into_iter().take(room));
+            open = plan.verifier_slots().without(had);
+            if open.is_empty() {
+                return Err(QuoteError::NoVerifiers);
             }
         }
-        match offers.len() {
-            0 => Err(QuoteError::NoVendors(Dropped::summarize(&dropped))),
-            1..=MOST_VENDORS => Ok((offers, dropped)),
-            _ => Err(QuoteError::TooManyVendors(MOST_VENDORS)),
+        trail.enlist(cell, &plan);
+        let calls = Calls::once(&plan, trail.owed(&plan).within(open));
+        self.save(self.draft(caller, id, Purpose::Verify(cell), plan, calls), Changes::default()).await
+    }
+
+    /// Those who would check the contacts that a task finds, in the order they would be asked.
+    pub fn verifiers(&self, team: TeamId, task: Task, chosen: Option<&[String]>) -> Result<Vec<Offer>, QuoteError> {
+        let Some(task) = task.verifier() else { return Ok(Vec::new()) };
+        let (mut offers, _) = self.engine.roster.line_up(team, task, &task.shapes()[0], chosen)?;
+        // Vendors judge a number by the same numbering plans as the built-in check, and charge for it.
+        if task == Task::VerifyPhone && chosen.is_none() && offers.iter().any(|offer| offer.estimate == Micros::ZERO) {
+            offers.retain(|offer| offer.estimate == Micros::ZERO);
         }
+        offers.sort_by_key(|offer| offer.estimate);
+        Ok(offers)
+    }
+
+    fn reprice(&self, run: &Run) -> Repriced {
+        let (mut plan, mut open) = (run.plan.clone(), Slots::default());
+        for (slot, offer) in plan.offers.iter_mut().chain(&mut plan.verifiers).enumerate() {
+            let route = self.engine.roster.route(run.caller.team, &run.plan, slot);
+            if let Some(route) = route.filter(|route| route.offer.endpoint == offer.endpoint) {
+                offer.clone_from(&route.offer);
+                open = open.with(slot);
+            }
+        }
+        Repriced { plan, open }
+    }
+
+    /// A quote whose ceiling is its own estimate.
+    fn draft(&self, caller: Caller, run: RunId, purpose: Purpose, plan: Plan, calls: Calls) -> Quote {
+        let (id, created_at, (dropped, ceiling, started)) = (QuoteId::random(), self.engine.now(), Default::default());
+        let quote = Quote { id, run, caller, purpose, plan, dropped, ceiling, created_at, started, calls };
+        Quote { ceiling: quote.estimate(), ..quote }
     }
 
     async fn save(&self, quote: Quote, mut changes: Changes) -> Result<Quote, QuoteError> {
@@ -132,12 +186,4 @@ impl Arena {
         transaction.commit(changes).await?;
         Ok(quote)
     }
-}
-
-pub(super) async fn trails(snapshot: &mut dyn Snapshot, run: &Run) -> store::Result<BTreeMap<Subject, Trail>> {
-    Ok(snapshot.trails_in(run.id, Subject::entry(0)..Subject::entry(run.plan.entry_count)).await?.into_iter().collect())
-}
-
-fn drop_offer(offer: &Offer, why: &str) -> Dropped {
-    Dropped { vendor: offer.vendor.clone(), endpoint: offer.endpoint.clone(), why: why.to_owned() }
 }

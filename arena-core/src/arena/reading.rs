@@ -1,19 +1,21 @@
 //! Reading runs. Each is readable only by its creator, in its team, until it expires.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 use std::sync::Arc;
 
+use futures_util::{Stream, stream};
 use jiff::{SignedDuration, Timestamp};
 
 use super::{Arena, RunError};
 use crate::attempt::{Cell, Subject};
+use crate::entry::Entry;
 use crate::execute::Watch;
 use crate::id::{Caller, RunId};
 use crate::quote::{Purpose, Quote};
-use crate::results::{Page, Row};
+use crate::results::{Page, Records, Row};
 use crate::run::Run;
-use crate::store::{self, Snapshot};
+use crate::store::{self, Snapshot, StoreError};
 use crate::trail::Trail;
 
 const PAGE_BYTES: usize = 4 << 20;
@@ -31,19 +33,36 @@ impl Arena {
         let mut next = after.map_or(0, |after| after.saturating_add(1));
         let end = next.saturating_add(limit.max(1)).min(run.plan.entry_count);
         // So many entries cannot pass the budget, however their sizes are spread.
-        let stride = (PAGE_BYTES / (run.largest_answer * run.plan.offers.len()).max(1)).max(1) as u32;
+        let stride = (PAGE_BYTES / (run.largest_answer * run.tallies.len()).max(1)).max(1) as u32;
         let (mut rows, mut bytes) = (Vec::new(), 0);
         while next < end && bytes < PAGE_BYTES {
             let positions = next..end.min(next + stride);
             next = positions.end;
             for row in read_rows(&mut *snapshot, &run, positions).await? {
                 if bytes < PAGE_BYTES {
-                    bytes += row.attempts().map(|attempt| attempt.answer.bytes()).sum::<usize>();
+                    bytes += row.bytes();
                     rows.push(row);
                 }
             }
         }
         Ok(Page { run: Arc::new(run), rows })
+    }
+
+    /// Every entry with its results, a page at a time.
+    pub fn pages(&self, caller: Caller, id: RunId) -> impl Stream<Item = Result<Page, RunError>> + '_ {
+        stream::try_unfold(Some(None), move |after| async move {
+            let Some(after) = after else { return Ok(None) };
+            let page = self.page(caller, id, after, 1024).await?;
+            let rest = page.next().map(Some);
+            Ok(Some((page, rest)))
+        })
+    }
+
+    /// The entry that a cell belongs to, with all its results.
+    pub async fn row(&self, caller: Caller, id: RunId, cell: Cell) -> Result<Page, RunError> {
+        let mut snapshot = self.engine.store.read().await?;
+        let run = self.any_run(&mut *snapshot, caller, id).await?;
+        Ok(Page { rows: vec![read_row(&mut *snapshot, &run, cell).await?], run: Arc::new(run) })
     }
 
     /// A caller's runs, newest first, and older than `before`.
@@ -99,16 +118,42 @@ impl Arena {
     }
 }
 
-async fn read_rows(snapshot: &mut dyn Snapshot, run: &Run, positions: Range<u32>) -> store::Result<Vec<Row>> {
+pub(super) async fn read_entries(
+    snapshot: &mut dyn Snapshot,
+    run: &Run,
+    positions: Range<u32>,
+) -> store::Result<Vec<Entry>> {
     let entries = snapshot.entries(run.id, positions.clone()).await?;
-    let trails = snapshot.trails_in(run.id, Subject::entry(positions.start)..Subject::entry(positions.end)).await?;
-    let cells =
-        trails.iter().flat_map(|(subject, trail)| trail.called().map(|(slot, _)| Cell { subject: *subject, slot }));
+    let incomplete = || StoreError::Damaged(format!("the list of run {} is incomplete", run.id));
+    Some(entries).filter(|entries| entries.len() == positions.len()).ok_or_else(incomplete)
+}
+
+/// Every trail of a run, those of contacts included.
+pub(super) async fn read_trails(snapshot: &mut dyn Snapshot, run: &Run) -> store::Result<BTreeMap<Subject, Trail>> {
+    let subjects = Subject::CONTACTS.start..Subject::entry(run.plan.entry_count);
+    Ok(snapshot.trails_in(run.id, subjects).await?.into_iter().collect())
+}
+
+/// The row that has this cell.
+pub(super) async fn read_row(snapshot: &mut dyn Snapshot, run: &Run, cell: Cell) -> Result<Row, RunError> {
+    let index = cell.subject.index().filter(|index| *index < run.plan.entry_count && cell.slot < run.plan.offers.len());
+    let index = index.ok_or(RunError::NoSuchResult)?;
+    read_rows(snapshot, run, index..index + 1).await?.pop().ok_or(RunError::NoSuchResult)
+}
+
+async fn read_rows(snapshot: &mut dyn Snapshot, run: &Run, positions: Range<u32>) -> store::Result<Vec<Row>> {
+    let entries = read_entries(snapshot, run, positions.clone()).await?;
+    let mut trails = BTreeMap::from_iter(snapshot.trails_in(run.id, Subject::entries(positions.clone())).await?);
+    let checks = trails.values().flat_map(|trail| trail.hits().filter_map(|hit| trail.check(hit)));
+    let contacts = Vec::from_iter(checks.map(|check| (run.id, check.contact)).collect::<BTreeSet<_>>());
+    if !contacts.is_empty() {
+        trails.extend(snapshot.trails(&contacts).await?.into_iter().map(|(_, contact, trail)| (contact, trail)));
+    }
+    let cells = trails
+        .iter()
+        .flat_map(|(subject, trail)| trail.steps().iter().map(|step| Cell { subject: *subject, slot: step.slot }));
     let attempts = snapshot.attempts(run.id, &cells.collect::<Vec<_>>()).await?;
-    let mut attempts = attempts.into_iter().map(|attempt| (attempt.cell, attempt)).collect();
-    let (trails, untouched) = (BTreeMap::from_iter(trails), Trail::default());
-    let row = |(index, entry)| {
-        Row::new(run, index, entry, trails.get(&Subject::entry(index)).unwrap_or(&untouched), &mut attempts)
-    };
-    Ok(positions.zip(entries).map(row).collect())
+    let mut records =
+        Records { trails, attempts: attempts.into_iter().map(|attempt| (attempt.cell, attempt)).collect() };
+    Ok(positions.zip(entries).map(|(index, entry)| Row::new(run, index, entry, &mut records)).collect())
 }

@@ -5,16 +5,29 @@ use std::sync::Arc;
 
 use jiff::SignedDuration;
 
-use super::quoting::trails;
+use super::reading::{read_entries, read_row, read_trails};
 use super::{Arena, RunError, StartError};
-use crate::execute::{Action, Job, Registration, Step};
+use crate::attempt::{Cell, Subject};
+use crate::execute::{Action, Inputs, Job, Step};
 use crate::id::{Caller, QuoteId, RunId};
-use crate::quote::{Purpose, Quote};
+use crate::output::Finding;
+use crate::plan::Slots;
+use crate::quote::{Calls, Purpose, Quote};
 use crate::roster::Route;
 use crate::run::Run;
 use crate::schedule::Schedule;
-use crate::store::{Changes, Lock, Snapshot, StoreError};
-use crate::trail::wants;
+use crate::store::{Changes, Lock, Snapshot};
+use crate::trail::{Trail, Want, wants};
+
+const MOST_TRIES: usize = 4;
+const MOST_VERIFIES: usize = 16;
+
+/// What a job begins with.
+struct Work {
+    inputs: Inputs,
+    schedule: Schedule,
+    opening: Option<Action>,
+}
 
 impl Arena {
     /// Starts a quote, and returns its run without waiting for it. Starting it again only returns the run.
@@ -24,17 +37,20 @@ impl Arena {
         }
         // On its own task, so that a caller who hangs up during the commit leaves no run without a driver.
         let arena = self.clone();
-        self.engine
-            .tasks
-            .spawn(async move { arena.claim(caller, quote).await })
-            .await
-            .map_err(|_| StartError::Closing)?
+        let claim = self.engine.tasks.spawn(async move { arena.claim(caller, quote).await });
+        claim.await.map_err(|_| StartError::Closing)?
     }
 
-    /// Starts a quote that was made for more work in an existing run, and refuses any other.
-    pub async fn start_for(&self, caller: Caller, run: RunId, quote: QuoteId) -> Result<Run, StartError> {
+    /// Starts a quote that was made for this purpose in this run, and refuses any other.
+    pub async fn start_for(
+        &self,
+        caller: Caller,
+        run: RunId,
+        purpose: Purpose,
+        quote: QuoteId,
+    ) -> Result<Run, StartError> {
         let found = self.engine.store.read().await?.quote(quote).await?;
-        found.filter(|quote| quote.run == run && quote.purpose != Purpose::Start).ok_or(RunError::NotFound)?;
+        found.filter(|quote| quote.run == run && quote.purpose == purpose).ok_or(RunError::NotFound)?;
         self.start(caller, quote).await
     }
 
@@ -60,26 +76,16 @@ impl Arena {
             return Err(StartError::Expired);
         }
         let routes = self.routes(&quote)?;
-        let (mut run, trails) = match quote.purpose {
-            Purpose::Start => (self.quoted_run(&quote, engine.now()), BTreeMap::new()),
-            Purpose::Resume { version } => {
-                let run = self.started_run(reader, caller, quote.run).await?;
-                if run.version != version {
-                    return Err(StartError::RunChanged);
-                }
-                let trails = trails(reader, &run).await?;
-                (run, trails)
-            }
+        let mut run = match quote.purpose {
+            Purpose::Start => self.quoted_run(&quote, engine.now()),
+            _ => self.started_run(reader, caller, quote.run).await?,
         };
-        self.admit(reader, &quote).await?;
-        let entries = reader.entries(run.id, 0..run.plan.entry_count).await?;
-        if entries.len() != run.plan.entry_count as usize {
-            return Err(StoreError::Damaged(format!("the list of run {} is incomplete", run.id)).into());
-        }
+        let Work { inputs, schedule, opening } = work(reader, &run, &quote).await?;
+        self.admit(reader, &run, &quote).await?;
 
         run.begin(&quote, engine.process);
         quote.started = true;
-        let registration = engine.register(run.id, id);
+        let (registration, plan) = (engine.register(run.id, id), quote.plan.clone());
         let changes = Changes {
             quotes: vec![quote],
             runs: vec![run.clone()],
@@ -89,52 +95,87 @@ impl Arena {
         transaction.commit(changes).await?;
         engine.watchers.publish(run.clone());
 
-        let schedule = Schedule::new(routes.len(), run.closed(), wants(&run.plan, &trails));
         let signals = registration.signals.clone();
-        self.launch(
-            Job { engine: engine.clone(), run: run.id, team: caller.team, quote: id, entries, routes, signals },
-            schedule,
-            registration,
-        );
-        Ok(run)
-    }
-
-    fn launch(&self, job: Job, schedule: Schedule, registration: Registration) {
-        self.engine.tasks.spawn(async move {
-            job.run(schedule).await;
+        let job =
+            Job { engine: engine.clone(), run: run.id, team: caller.team, quote: id, plan, inputs, routes, signals };
+        engine.tasks.spawn(async move {
+            job.run(schedule, opening).await;
             drop(registration);
         });
+        Ok(run)
     }
 
     /// The route of each slot that the quote pays for, provided that its terms still hold.
     fn routes(&self, quote: &Quote) -> Result<Vec<Option<Arc<Route>>>, StartError> {
-        let (plan, fields, unpriced) = (&quote.plan, quote.plan.fields(), quote.unpriced());
-        let route = |(slot, offer): (usize, &crate::Offer)| match self.engine.roster.route(
-            quote.caller.team,
-            &offer.vendor,
-            plan.task,
-            &fields,
-        ) {
-            _ if unpriced.contains(slot) => Ok(None),
-            Some(route) if route.offer == *offer => Ok(Some(route.clone())),
-            _ => Err(StartError::CatalogChanged(offer.name.clone())),
-        };
-        plan.offers.iter().enumerate().map(route).collect()
+        let priced = quote.priced();
+        let routes = quote.plan.slots().enumerate().map(|(slot, offer)| {
+            match self.engine.roster.route(quote.caller.team, &quote.plan, slot) {
+                _ if !priced.contains(slot) => Ok(None),
+                Some(route) if route.offer == *offer => Ok(Some(route.clone())),
+                _ => Err(StartError::CatalogChanged(offer.name.clone())),
+            }
+        });
+        routes.collect()
     }
 
-    async fn admit(&self, reader: &mut dyn Snapshot, quote: &Quote) -> Result<(), StartError> {
+    async fn admit(&self, reader: &mut dyn Snapshot, run: &Run, quote: &Quote) -> Result<(), StartError> {
         let (limits, Caller { user, team }) = (&self.engine.limits, quote.caller);
         let available = reader.account(team).await?.balance;
         if !quote.is_affordable(available) {
             return Err(StartError::InsufficientCredit { needed: quote.required(), available });
         }
         let hour_ago = self.engine.now() - SignedDuration::from_hours(1);
-        if quote.purpose == Purpose::Start && reader.starts_since(user, hour_ago).await? >= limits.starts_per_hour {
-            return Err(StartError::TooManyStarts(limits.starts_per_hour));
+        let kind = std::mem::discriminant(&quote.purpose);
+        let alike = run.jobs.iter().filter(|job| std::mem::discriminant(&job.purpose) == kind).count();
+        match quote.purpose {
+            Purpose::Start if reader.starts_since(user, hour_ago).await? >= limits.starts_per_hour => {
+                Err(StartError::TooManyStarts(limits.starts_per_hour))
+            }
+            Purpose::Try(_) if alike >= MOST_TRIES => Err(StartError::TooManyExtraCalls(MOST_TRIES)),
+            Purpose::Verify(_) if alike >= MOST_VERIFIES => Err(StartError::TooManyExtraCalls(MOST_VERIFIES)),
+            _ if !run.is_running() && reader.running(Some(user)).await?.len() >= limits.active_runs as usize => {
+                Err(StartError::TooManyActive(limits.active_runs))
+            }
+            _ => Ok(()),
         }
-        if reader.running(Some(user)).await?.len() >= limits.active_runs as usize {
-            return Err(StartError::TooManyActive(limits.active_runs));
-        }
-        Ok(())
     }
+}
+
+/// Fails if what the quote priced is no longer there to be done.
+async fn work(reader: &mut dyn Snapshot, run: &Run, quote: &Quote) -> Result<Work, StartError> {
+    let holds = |condition: bool| if condition { Ok(()) } else { Err(StartError::RunChanged) };
+    let (plan, open) = (&quote.plan, quote.priced());
+    holds(run.fits(quote))?;
+    let (Purpose::Try(cell) | Purpose::Verify(cell)) = quote.purpose else {
+        let mut trails = BTreeMap::new();
+        if quote.purpose == Purpose::Resume {
+            trails = read_trails(reader, run).await?;
+            holds(run.can_resume() && Calls::owed(plan, open, &trails) == quote.calls)?;
+        }
+        let inputs = Inputs::new(0, read_entries(reader, run, 0..plan.entry_count).await?);
+        let unchecked = |trail: &Trail| trail.finders().first().copied().filter(|_| !trail.owed(plan).is_empty());
+        let finders: Vec<Cell> = trails.range(Subject::CONTACTS).filter_map(|(_, trail)| unchecked(trail)).collect();
+        for finders in finders.chunks(256) {
+            for hit in reader.attempts(run.id, finders).await? {
+                if let Some((finding, Some(contact))) =
+                    hit.answer.output.map(|it| Finding::of(plan, hit.cell.slot, &it))
+                {
+                    inputs.add_contact(finding.mark, contact);
+                }
+            }
+        }
+        return Ok(Work { inputs, schedule: Schedule::new(open, wants(plan, &trails)), opening: None });
+    };
+    let row = read_row(reader, run, cell).await?;
+    let (result, inputs) = (&row.results[cell.slot], Inputs::new(row.index, vec![row.entry.clone()]));
+    if quote.purpose == Purpose::Try(cell) {
+        holds(result.can_try)?;
+        let want = Want { subject: cell.subject, slots: Slots::only(cell.slot), later: false };
+        return Ok(Work { inputs, schedule: Schedule::new(open, [want]), opening: None });
+    }
+    let found = result.output().filter(|_| result.can_verify).map(|output| Finding::of(plan, cell.slot, output));
+    let Some((Finding { mark, .. }, Some(contact))) = found else { return Err(StartError::RunChanged) };
+    inputs.add_contact(mark, contact);
+    let opening = Some(Action::Verify { quote: quote.id, hit: cell, contact: mark });
+    Ok(Work { inputs, schedule: Schedule::new(open, []), opening })
 }

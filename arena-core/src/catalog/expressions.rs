@@ -63,6 +63,7 @@ pub(super) struct Rules<'a> {
     pub errors: &'a Errors,
     pub miss: Option<&'a Expression>,
     pub ok_when: Option<&'a Expression>,
+    pub rows: Option<&'a Expression>,
     pub output: &'a BTreeMap<String, Expression>,
     pub reported: Option<&'a Expression>,
     pub free_when: Option<&'a Expression>,
@@ -82,7 +83,10 @@ impl Rules<'_> {
             .output
             .iter()
             .map(|(name, field)| Ok(format!("{name}: {}", value(Some(field), &format!("output.{name}"), jq)?)));
-        let fields = fields.collect::<Result<Vec<_>, String>>()?.join(", ");
+        let mut fields = fields.collect::<Result<Vec<_>, String>>()?.join(", ");
+        if let Some(rows) = self.rows {
+            fields = format!("rows: [{}? | {{{fields}}}]", rows.checked("rows", jq)?);
+        }
         Ok(Program::new(format!(
             r#"if {bad_key} then {{class: "bad_key"}}
             elif {out_of_credit} then {{class: "out_of_credit"}}

@@ -13,7 +13,8 @@ use super::expressions::{Errors, Expression, Parts, Rules};
 use super::sample::SampleFile;
 use super::{DEFAULT_CONCURRENCY, Endpoint, Needs, Vendor};
 use crate::entry::Field;
-use crate::price::Price;
+use crate::output::MOST_ROWS;
+use crate::price::{Basis, Price};
 use crate::provider::http::{Auth, Http, Placement, Reading, Template};
 use crate::settings::Pace;
 use crate::task::Task;
@@ -76,6 +77,10 @@ struct EndpointFile {
     requests: Vec<RequestFile>,
     miss: Option<Expression>,
     ok_when: Option<Expression>,
+    /// For a list task: each row of the reply, which `output` then maps.
+    rows: Option<Expression>,
+    /// For a list task: how many rows `.limit` asks for. Absent if the vendor cannot be told.
+    limit: Option<NonZeroU16>,
     output: BTreeMap<String, Expression>,
     reported: Option<Expression>,
     free_when: Option<Expression>,
@@ -92,6 +97,9 @@ struct RequestFile {
     query: Option<Expression>,
     body: Option<Expression>,
     price: Option<Price>,
+    /// Parts of the input that the vendor cannot be sent.
+    #[serde(default)]
+    ignores: Vec<Field>,
 }
 
 pub(super) fn parse(text: &str, jq: Jq) -> Result<Vendor, CatalogError> {
@@ -144,6 +152,8 @@ impl EndpointFile {
         let reading = Arc::new(self.reading(&vendor.errors, jq)?);
         let samples = self.samples.as_ref().map(|samples| samples.build(jq)).transpose()?.map(Arc::new);
 
+        let requested = self.limit.map_or(1, |limit| u32::from(limit.get()).min(MOST_ROWS));
+
         let build = |request: &RequestFile| {
             self.task.shape(&request.input).map_err(|error| format!("input: {error}"))?;
             let parts =
@@ -155,12 +165,23 @@ impl EndpointFile {
                 headers: HeaderMap::from_iter(headers.iter().cloned()),
                 auth: auth.clone(),
                 program: parts.program(jq)?,
+                limit: requested,
+            };
+            let price = request.price.as_ref().unwrap_or(&self.price).clone();
+            let is_unbounded = self.task.is_discovery() && self.limit.is_none() && price.basis == Basis::PerResult;
+            let excluded = match request.ignores[..] {
+                [_, ..] => Some("it would ignore part of the query"),
+                [] => is_unbounded.then_some("it bills each result, and cannot be limited to ten"),
             };
             Ok(Endpoint {
                 id: self.id.clone(),
                 task: self.task,
                 input: request.input.clone(),
-                price: request.price.as_ref().unwrap_or(&self.price).clone(),
+                price,
+                requested,
+                excluded,
+                is_narrow: false,
+                pace_with_contact: None,
                 pace: self.rate_per_second.unwrap_or(vendor.rate_per_second),
                 timeout: self.timeout_seconds.map(|seconds| Duration::from_secs(seconds.into())),
                 revision: format!(
@@ -179,17 +200,23 @@ impl EndpointFile {
     }
 
     fn reading(&self, errors: &Errors, jq: Jq) -> Result<Reading, String> {
-        let fields = self.task.outputs();
+        let fields = self.task.row_fields().unwrap_or(self.task.outputs());
+        if self.rows.is_some() != self.task.is_discovery() {
+            return Err("rows: give this for a task that answers with a list, and for no other".into());
+        }
         if let Some(name) = self.output.keys().find(|name| fields.iter().all(|field| field.name != *name)) {
             return Err(format!("output.{name}: {} has no such field", self.task));
         }
-        if let Some(field) = fields.iter().find(|field| field.required && !self.output.contains_key(field.name)) {
+        let mut required = fields.iter().filter(|field| field.required);
+        let lacks_all = required.clone().all(|field| !self.output.contains_key(field.name));
+        if let Some(field) = required.next().filter(|_| lacks_all) {
             return Err(format!("output.{}: a hit needs this field", field.name));
         }
         let rules = Rules {
             errors,
             miss: self.miss.as_ref(),
             ok_when: self.ok_when.as_ref(),
+            rows: self.rows.as_ref(),
             output: &self.output,
             reported: self.reported.as_ref(),
             free_when: self.free_when.as_ref(),

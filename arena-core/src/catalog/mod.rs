@@ -3,8 +3,10 @@
 //! Most vendors are one TOML file with jq mappings. Anything that is not one HTTP call is an
 //! [`Endpoint`] around a [`Provider`].
 
+mod builtins;
 mod expressions;
 mod file;
+mod made_up;
 mod sample;
 #[cfg(test)]
 mod tests;
@@ -16,12 +18,12 @@ use std::time::Duration;
 
 pub use file::CatalogError;
 use include_dir::{Dir, include_dir};
-pub use sample::{Sample, Samples, made_up};
+pub use made_up::made_up;
+pub use sample::{Sample, Samples};
 
 use crate::entry::Field;
 use crate::price::Price;
 use crate::provider::Provider;
-use crate::provider::phone::NumberingPlan;
 use crate::settings::Pace;
 use crate::task::Task;
 
@@ -61,7 +63,7 @@ pub struct Vendor {
     pub needs: Needs,
     /// Calls at once, unless the settings say otherwise.
     pub concurrency: u16,
-    /// Its routes. Of several for one task and input, a run uses the first.
+    /// Its routes. Of several for one task and input, a run uses the first that is not excluded.
     pub endpoints: Vec<Endpoint>,
 }
 
@@ -79,6 +81,14 @@ pub struct Endpoint {
     pub price: Price,
     /// The time between calls, unless the settings say otherwise.
     pub pace: Pace,
+    /// The same, where the source allows more to an operator who gives a contact.
+    pub pace_with_contact: Option<Pace>,
+    /// The rows that it asks for in a call.
+    pub requested: u32,
+    /// Why it cannot join a run.
+    pub excluded: Option<&'static str>,
+    /// It is free, and answers only a small part of the task.
+    pub is_narrow: bool,
     /// Its deadline, where it needs longer than others.
     pub timeout: Option<Duration>,
     /// Change this when its requests or answers change meaning, so that older quotes do not start.
@@ -99,12 +109,7 @@ impl Catalog {
             let vendor = file::parse(file.contents_utf8().unwrap_or_default(), file::Jq::OnFirstUse);
             catalog.add(vendor.unwrap_or_else(|error| panic!("{}: {error}", file.path().display())));
         }
-        let phone =
-            Endpoint::new("libphonenumber.verify", Task::VerifyPhone, &[Field::Phone], Price::default(), NumberingPlan);
-        catalog.add(Vendor {
-            concurrency: 1024,
-            ..Vendor::new("libphonenumber", "libphonenumber", [Endpoint { is_offline: true, ..phone }])
-        });
+        builtins::vendors().into_iter().for_each(|vendor| catalog.add(vendor));
         catalog
     }
 
@@ -148,7 +153,7 @@ impl Vendor {
         let takes = |endpoint: &&Endpoint| {
             endpoint.task == task && task.shape(&endpoint.input).is_ok_and(|shape| shape.required == input)
         };
-        self.endpoints.iter().find(takes)
+        self.endpoints.iter().filter(takes).min_by_key(|endpoint| endpoint.excluded.is_some())
     }
 }
 
@@ -162,6 +167,10 @@ impl Endpoint {
             input,
             price,
             pace: Pace::default(),
+            pace_with_contact: None,
+            requested: 1,
+            excluded: None,
+            is_narrow: false,
             timeout: None,
             revision: String::new(),
             samples: None,

@@ -1,15 +1,12 @@
 //! Made-up replies in a vendor's wire format, for tests and demonstrations.
 
 use serde::Deserialize;
-use serde_json::{Value, json};
-use unicode_normalization::UnicodeNormalization;
+use serde_json::Value;
 
 use super::expressions::Expression;
 use super::file::Jq;
-use crate::entry::{Entry, Field};
 use crate::output::Output;
 use crate::provider::jq::{Program, Variables};
-use crate::task::Task;
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -33,31 +30,6 @@ pub struct Sample {
     pub status: u16,
     /// Its JSON body.
     pub body: Value,
-}
-
-/// A made-up answer to an entry, for [`Samples::hit`]. It depends on the entry alone.
-pub fn made_up(task: Task, entry: &Entry) -> Output {
-    let slug = entry.get(Field::LinkedinUrl).and_then(|url| url.rsplit('/').next());
-    let name =
-        entry.get(Field::FullName).map(str::to_owned).or(slug.map(|slug| slug.replace('-', " "))).unwrap_or_default();
-    let (first, last) = (name.split(' ').next().unwrap_or_default(), name.split(' ').nth(1).unwrap_or_default());
-    let mailbox = |word: &str| word.nfkd().filter(char::is_ascii_alphanumeric).collect::<String>().to_lowercase();
-    let mailbox =
-        [mailbox(first), mailbox(last)].into_iter().filter(|word| !word.is_empty()).collect::<Vec<_>>().join(".");
-    let email = format!(
-        "{}@{}",
-        if mailbox.is_empty() { "contact" } else { &mailbox },
-        entry.get(Field::Domain).unwrap_or("larkspur.example")
-    );
-    let answer = match task {
-        Task::FindEmail => {
-            json!({"email": email, "confidence": 0.92, "first_name": first, "last_name": last, "verified": true})
-        }
-        Task::VerifyPhone => {
-            json!({"valid": true, "phone": entry.get(Field::Phone), "line_type": "mobile", "carrier": "Example Mobile"})
-        }
-    };
-    serde_json::from_value(answer).unwrap_or_default()
 }
 
 impl SampleFile {

@@ -3,28 +3,47 @@ use std::fmt::Write;
 use reqwest::StatusCode;
 use reqwest::header::HeaderMap;
 
+use serde_json::json;
+
 use super::*;
 use crate::list::List;
-use crate::money::Margin;
-use crate::output;
+use crate::money::{Margin, Micros};
+use crate::output::{self, Output, Verdict};
 use crate::price::Tariff;
-use crate::provider::Outcome;
 use crate::provider::http::Received;
+use crate::provider::{Fault, Outcome};
 use crate::testing::{FILE, http, request_line};
 
 /// What Arena makes of a sample reply: the hit's output, if any, and the cost.
-fn reading(endpoint: &Endpoint, sample: &Sample) -> (Option<String>, String) {
+fn reading(endpoint: &Endpoint, sample: &Sample) -> (Option<Output>, Micros) {
     let received =
         Received::new(StatusCode::from_u16(sample.status).unwrap(), HeaderMap::new(), sample.body.to_string().into());
     let reply = http(endpoint).reading.read(&received);
-    let hit = match reply.outcome {
-        Outcome::Answered(given) => output::normalize(endpoint.task, given),
-        Outcome::Miss => None,
-        Outcome::Failed(fault) => panic!("{}: {fault:?}", endpoint.id),
-    };
-    let tariff = Tariff { price: endpoint.price.clone(), own_rate: None, margin: Margin::default(), requested: 1 };
-    let cost = tariff.cost(hit.is_some(), reply.usage).to_string();
-    (hit.map(|hit| serde_json::Value::from(hit.output).to_string()), cost)
+    let (hit, cost) = reply.outcome.appraise(endpoint.task, &tariff(endpoint), reply.usage).expect(&endpoint.id);
+    (hit.map(|hit| hit.output), cost)
+}
+
+fn tariff(endpoint: &Endpoint) -> Tariff {
+    Tariff { price: endpoint.price.clone(), own_rate: None, margin: Margin::default(), requested: endpoint.requested }
+}
+
+fn endpoint(id: &str) -> Endpoint {
+    Catalog::builtin().vendors().flat_map(|vendor| &vendor.endpoints).find(|it| it.id == id).unwrap().clone()
+}
+
+/// Every field that was read has to be the one that the sample was made from.
+fn fields_read(read: &Output, given: &Output) -> String {
+    match output::rows(read).zip(output::rows(given)).next() {
+        Some((row, given)) => format!("{} rows of {}", output::rows(read).count(), fields_read(row, given)),
+        None => {
+            let fields = read.iter().map(|(name, value)| match given.get(name) {
+                Some(given) if given != value => panic!("{name}: {value} is not {given}"),
+                Some(_) => name.clone(),
+                None => format!("{name}={value}"),
+            });
+            fields.collect::<Vec<_>>().join(" ")
+        }
+    }
 }
 
 #[test]
@@ -33,24 +52,103 @@ fn every_endpoint_makes_its_request_and_reads_a_hit_and_a_miss_at_their_prices()
     for file in FILES.files() {
         for endpoint in &Vendor::from_toml(file.contents_utf8().unwrap()).unwrap().endpoints {
             let shape = endpoint.task.shape(&endpoint.input).unwrap();
-            let list =
-                List::parse(endpoint.task, [shape.required.iter().map(|field| field.name()).zip(shape.examples[0])])
-                    .unwrap();
-            let samples = endpoint.samples.as_ref().unwrap();
-            let (hit, hit_cost) = reading(endpoint, &samples.hit(&made_up(endpoint.task, &list.entries()[0])));
-            let (miss, miss_cost) = reading(endpoint, &samples.miss());
-            assert!(hit.is_some() && miss.is_none(), "{}", endpoint.id);
-            let request = request_line(endpoint, shape.examples[0], "KEY").unwrap();
-            writeln!(
-                table,
-                "{} ({shape})\n  {request}\n  hit {hit_cost} {}\n  miss {miss_cost}",
-                endpoint.id,
-                hit.unwrap()
-            )
-            .unwrap();
+            let list = List::parse(endpoint.task, [shape.required.iter().map(|it| it.name()).zip(shape.examples[0])]);
+            let (samples, given) =
+                (endpoint.samples.as_ref().unwrap(), made_up(endpoint.task, &list.unwrap().entries()[0], 0));
+            let ((hit, hit_cost), (miss, miss_cost)) =
+                (reading(endpoint, &samples.hit(&given)), reading(endpoint, &samples.miss()));
+            assert_eq!(miss, None, "{}", endpoint.id);
+            let (request, fields) = (
+                request_line(endpoint, shape.examples[0], "KEY").unwrap(),
+                fields_read(&hit.expect(&endpoint.id), &given),
+            );
+            let prices = format!("estimate {}, hit {hit_cost}, miss {miss_cost}", tariff(endpoint).estimate());
+            writeln!(table, "{} ({shape}): {prices}\n  {request}\n  {fields}", endpoint.id).unwrap();
         }
     }
     insta::assert_snapshot!("endpoints", table);
+}
+
+#[test]
+fn every_verifier_tells_the_verdicts_apart() {
+    let catalog = Catalog::builtin();
+    let entry = List::parse(Task::VerifyEmail, [[("email", "imke@larkspur.example")]]).unwrap().entries()[0].clone();
+    let verifiers = catalog.vendors().filter_map(|vendor| vendor.endpoint(Task::VerifyEmail, &[Field::Email]));
+    for (endpoint, samples) in verifiers.filter_map(|endpoint| Some((endpoint, endpoint.samples.as_ref()?))) {
+        let verdict = |take| {
+            Task::VerifyEmail.verdict(&reading(endpoint, &samples.hit(&made_up(Task::VerifyEmail, &entry, take))).0?)
+        };
+        assert_eq!(
+            [0, 1, 2].map(verdict),
+            [Verdict::Valid, Verdict::Risky, Verdict::Invalid].map(Some),
+            "{}",
+            endpoint.id
+        );
+        assert!(matches!(verdict(3), None | Some(Verdict::Unknown)), "{}", endpoint.id);
+    }
+}
+
+#[test]
+fn a_failure_is_not_taken_for_a_miss() {
+    let refused = || Fault::Refused("the vendor reported a failure".into());
+    let cases = [
+        ("millionverifier.people.email.verify", 200, r#"{"error": "apikey_not_found"}"#, Fault::BadKey),
+        ("millionverifier.people.email.verify", 200, r#"{"result": "error", "error": "internal"}"#, refused()),
+        ("zerobounce.people.email.verify", 200, r#"{"error": "out of credits"}"#, Fault::OutOfCredit),
+        ("icypeas.people.identity.resolve", 200, r#"{"status": "INSUFFICIENT_FUNDS"}"#, Fault::OutOfCredit),
+        ("harvestapi.linkedin.user.profile", 200, r#"{"status": 429}"#, Fault::RateLimited(None)),
+        ("contactout.people.contact.work", 200, r#"{"status_code": 500}"#, refused()),
+        ("hunter.people.email.verify", 202, "{}", refused()),
+        ("hunter.people.email.find", 429, r#"{"errors": "limit per billing period"}"#, Fault::OutOfCredit),
+        ("trykitt.people.email.find", 402, "Insufficient funds", Fault::OutOfCredit),
+        ("trykitt.people.email.find", 402, "slow down", Fault::RateLimited(None)),
+        ("prospeo.people.enrich", 400, r#"{"error_code": "INVALID_API_KEY"}"#, Fault::BadKey),
+    ];
+    for (id, status, body, fault) in cases {
+        let received = Received::new(StatusCode::from_u16(status).unwrap(), HeaderMap::new(), body.into());
+        assert_eq!(http(&endpoint(id)).reading.read(&received).outcome, Outcome::Failed(fault), "{id}");
+    }
+}
+
+#[test]
+fn rows_past_the_tenth_are_billed_but_not_shown() {
+    let rows: Vec<_> = (0..14).map(|at| json!({"full_name": format!("Person {at}")})).collect();
+    let (hit, cost) =
+        reading(&endpoint("leadmagic.x.employee-finder"), &Sample { status: 200, body: json!({"data": rows}) });
+    assert_eq!((output::rows(&hit.unwrap()).count(), cost), (10, Micros(14 * 1_250)));
+}
+
+#[test]
+fn a_search_leaves_out_an_endpoint_that_would_ignore_the_limit_or_the_query() {
+    let catalog = Catalog::builtin();
+    let excluded = |vendor, task, field| catalog.vendor(vendor).unwrap().endpoint(task, &[field]).unwrap().excluded;
+    assert!(excluded("findymail", Task::FindPeople, Field::CompanyDomain).unwrap().contains("cannot be limited"));
+    assert_eq!(
+        excluded("tomba", Task::SimilarCompanies, Field::Domain),
+        None,
+        "a fixed page at a fixed price may join"
+    );
+    let partial = Vendor::from_toml(&FILE.replace("path =", "ignores = ['domain'], path =")).unwrap();
+    assert_eq!(partial.endpoints[0].excluded, Some("it would ignore part of the query"));
+}
+
+#[test]
+fn a_mail_providers_domain_is_not_sent_as_the_employer() {
+    let endpoint = &Vendor::from_toml(
+        &FILE
+            .replace("people.email.find", "people.enrich")
+            .replace("output.email", "output.full_name")
+            .replace("'full_name', 'domain'", "'email'")
+            .replace(".full_name}", "\"x\"}")
+            .replace(".domain, email", "email_domain"),
+    )
+    .unwrap()
+    .endpoints[0];
+    let body = |email| request_line(endpoint, &[email], "k").unwrap().rsplit(' ').next().unwrap().to_owned();
+    assert_eq!(
+        ["a@gmail.com", "a@yahoo.co.uk", "a@mail.larkspur.example"].map(body),
+        ["{}", "{}", r#"{"site":"mail.larkspur.example"}"#]
+    );
 }
 
 #[test]

@@ -4,6 +4,8 @@ use email_address::EmailAddress;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
 use url::{Host, ParseError, Url};
 
+use super::About;
+
 const NOT_A_DOMAIN: &str = "not a domain; it should look like example.com";
 const SLUG_ESCAPES: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.');
 
@@ -22,20 +24,44 @@ pub(super) fn domain(text: &str) -> Result<String, &'static str> {
     Ok(bare.to_owned())
 }
 
-pub(super) fn linkedin_profile(text: &str) -> Result<String, &'static str> {
-    const NOT_LINKEDIN: &str = "not a LinkedIn address; it should look like linkedin.com/in/name";
-    let (url, host) = web_address(text).map_err(|cause| if cause == NOT_A_DOMAIN { NOT_LINKEDIN } else { cause })?;
+pub(crate) fn website(text: &str) -> Option<String> {
+    let url = web_address(text).ok()?.0;
+    // Parsing gives a bare host a slash that the vendor did not write.
+    Some(if text.ends_with('/') { url.as_str() } else { url.as_str().trim_end_matches('/') }.to_owned())
+}
+
+pub(super) fn linkedin_page(text: &str, about: About) -> Result<String, &'static str> {
+    let not_linkedin = match about {
+        About::Person => "not a LinkedIn address; it should look like linkedin.com/in/name",
+        About::Company => "not a LinkedIn address; it should look like linkedin.com/company/name",
+    };
+    let (url, host) = web_address(text).map_err(|cause| if cause == NOT_A_DOMAIN { not_linkedin } else { cause })?;
     if !is_linkedin(&host) {
-        return Err(NOT_LINKEDIN);
+        return Err(not_linkedin);
     }
     let mut path = url.path().split('/').skip_while(|segment| matches!(*segment, "" | "mwlite" | "m" | "comm"));
-    match (path.next().unwrap_or_default().to_ascii_lowercase().as_str(), path.next()) {
-        ("in", Some(slug)) if !slug.is_empty() => Ok(format!("https://www.linkedin.com/in/{}", canonical_slug(slug)?)),
-        ("sales" | "talent" | "recruiter", _) => Err(
-            "a Sales Navigator or Recruiter link does not name the public profile; use its linkedin.com/in/ address",
-        ),
-        _ => Err("not a person's profile; it should look like linkedin.com/in/name"),
+    let kind = path.next().unwrap_or_default().to_ascii_lowercase();
+    match (about, kind.as_str(), path.next().filter(|slug| !slug.is_empty())) {
+        (About::Person, "in", Some(slug)) | (About::Company, "company" | "school" | "showcase", Some(slug)) => {
+            Ok(format!("https://www.linkedin.com/{kind}/{}", canonical_slug(slug)?))
+        }
+        (_, "sales" | "talent" | "recruiter", _) => {
+            Err("a Sales Navigator or Recruiter link does not name the public page; use the page's own address")
+        }
+        (About::Person, ..) => Err("not a person's profile; it should look like linkedin.com/in/name"),
+        (About::Company, ..) => Err("not a company's page; it should look like linkedin.com/company/name"),
     }
+}
+
+/// Vendors also send `in/name`, or the name alone.
+pub(crate) fn linkedin_page_or_handle(text: &str, about: About) -> Option<String> {
+    let path = match (text.trim_matches('/'), about) {
+        (text, _) if text.contains([' ', ':']) || text.contains("linkedin.") => return linkedin_page(text, about).ok(),
+        (path, _) if path.contains('/') => path.to_owned(),
+        (handle, About::Person) => format!("in/{handle}"),
+        (handle, About::Company) => format!("company/{handle}"),
+    };
+    linkedin_page(&format!("linkedin.com/{path}"), about).ok()
 }
 
 /// Chosen slugs ignore case. LinkedIn's own member ids, such as `ACoAA…`, do not.

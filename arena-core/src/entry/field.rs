@@ -7,7 +7,7 @@ use std::str::FromStr;
 use serde::{Deserialize, Serialize};
 use unicode_normalization::UnicodeNormalization;
 
-use super::{EntryError, address, name, phone};
+use super::{EntryError, address, country, is_placeholder, name, phone};
 
 const MOST_VALUE_BYTES: usize = 2_000;
 
@@ -20,7 +20,7 @@ pub enum Field {
     FullName,
     /// A lower-case ASCII host name without `www.`.
     Domain,
-    /// `https://www.linkedin.com/in/<slug>`.
+    /// `https://www.linkedin.com/in/<slug>`, or `/company/<slug>` for a company.
     LinkedinUrl,
     /// A bare address with its domain in lower-case ASCII.
     Email,
@@ -28,11 +28,41 @@ pub enum Field {
     Phone,
     /// The upper-case ISO 3166 code of the country that a national number belongs to.
     CountryCode,
+    /// A company's name.
+    Name,
+    /// A job title.
+    Title,
+    /// The domain of the company that people work at.
+    CompanyDomain,
+    /// An upper-case ISO 3166 code.
+    Country,
+    /// A search in free text.
+    Query,
+}
+
+/// Whom an input or a page is about.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum About {
+    /// A person.
+    Person,
+    /// A company.
+    Company,
 }
 
 impl Field {
-    const ALL: [Self; 6] =
-        [Self::FullName, Self::Domain, Self::LinkedinUrl, Self::Email, Self::Phone, Self::CountryCode];
+    const ALL: [Self; 11] = [
+        Self::FullName,
+        Self::Domain,
+        Self::LinkedinUrl,
+        Self::Email,
+        Self::Phone,
+        Self::CountryCode,
+        Self::Name,
+        Self::Title,
+        Self::CompanyDomain,
+        Self::Country,
+        Self::Query,
+    ];
 
     /// The name used in the API, the CLI and catalog files.
     pub fn name(self) -> &'static str {
@@ -43,6 +73,11 @@ impl Field {
             Self::Email => "email",
             Self::Phone => "phone",
             Self::CountryCode => "country_code",
+            Self::Name => "name",
+            Self::Title => "title",
+            Self::CompanyDomain => "company_domain",
+            Self::Country => "country",
+            Self::Query => "q",
         }
     }
 
@@ -50,28 +85,37 @@ impl Field {
     pub fn label(self) -> &'static str {
         match self {
             Self::FullName => "Full name",
-            Self::Domain => "Company domain",
+            Self::Domain | Self::CompanyDomain => "Company domain",
             Self::LinkedinUrl => "LinkedIn URL",
             Self::Email => "Email",
             Self::Phone => "Phone",
             Self::CountryCode => "Country code",
+            Self::Name => "Company name",
+            Self::Title => "Job title",
+            Self::Country => "Country",
+            Self::Query => "Description",
         }
     }
 
-    /// The canonical form of one value.
+    /// Whether nearly any text is a value, so that a value says nothing about which field it is.
+    pub(crate) fn is_free_text(self) -> bool {
+        matches!(self, Self::Name | Self::Title | Self::Query)
+    }
+
+    /// The canonical form of one value. A LinkedIn address is taken to be a person's.
     pub fn parse(self, text: &str) -> Result<String, EntryError> {
-        self.parse_in(text, None)
+        self.parse_in(text, About::Person, None)
     }
 
     /// Whether the text could be a value, given what the rest of its row may add.
-    pub(crate) fn could_be(self, text: &str) -> bool {
+    pub(crate) fn could_be(self, text: &str, about: About) -> bool {
         match self {
             Self::Phone => text.bytes().filter(u8::is_ascii_digit).count() >= 6,
-            _ => self.parse(text).is_ok(),
+            _ => self.parse_in(text, about, None).is_ok(),
         }
     }
 
-    pub(super) fn parse_in(self, text: &str, country: Option<&str>) -> Result<String, EntryError> {
+    pub(super) fn parse_in(self, text: &str, about: About, country: Option<&str>) -> Result<String, EntryError> {
         let refuse = |cause| EntryError { field: self, cause };
         let bounded = |length| if length > MOST_VALUE_BYTES { Err(refuse("longer than 2,000 bytes")) } else { Ok(()) };
         bounded(text.len())?;
@@ -81,11 +125,14 @@ impl Field {
         }
         let value = match self {
             Self::FullName => name::person(&text),
-            Self::Domain => address::domain(&text),
-            Self::LinkedinUrl => address::linkedin_profile(&text),
+            Self::Domain | Self::CompanyDomain => address::domain(&text),
+            Self::LinkedinUrl => address::linkedin_page(&text, about),
             Self::Email => address::email(&text),
             Self::Phone => phone::e164(&text, country.map(tidy).as_deref()),
-            Self::CountryCode => phone::country(&text).map(str::to_owned),
+            Self::CountryCode | Self::Country => country::code(&text).map(str::to_owned),
+            Self::Name | Self::Title if text.contains("://") => Err("this is a web address"),
+            Self::Name | Self::Title | Self::Query if is_placeholder(&text) => Err("this only marks a missing value"),
+            Self::Name | Self::Title | Self::Query => Ok(text.into_owned()),
         }
         .map_err(refuse)?;
         bounded(value.len()).map(|()| value)

@@ -3,10 +3,11 @@
 //! Parsing turns what people type into one canonical form, so that equal inputs compare equal
 //! and parsing a parsed entry changes nothing. An error names the cause and never repeats the value.
 
-mod address;
+pub(crate) mod address;
+pub(crate) mod country;
 mod field;
 mod name;
-mod phone;
+pub(crate) mod phone;
 #[cfg(test)]
 mod tests;
 
@@ -15,7 +16,8 @@ use std::fmt;
 use serde::de::{MapAccess, Visitor};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-pub use field::{Field, UnknownField};
+pub use field::{About, Field, UnknownField};
+use unicode_normalization::UnicodeNormalization;
 
 use crate::task::Shape;
 
@@ -40,7 +42,7 @@ impl Entry {
         let values = shape.required.iter().map(|&field| {
             let text = typed(field).ok_or(EntryError { field, cause: "a value is needed" })?;
             // The country only serves to read a national number; afterwards the number carries it.
-            Ok((field, field.parse_in(text, typed(Field::CountryCode))?.into()))
+            Ok((field, field.parse_in(text, shape.about, typed(Field::CountryCode))?.into()))
         });
         values.collect::<Result<_, _>>().map(Self)
     }
@@ -69,6 +71,17 @@ impl Entry {
 /// Whether a cell shows nothing.
 pub(crate) fn is_blank(text: &str) -> bool {
     text.chars().all(|c| c.is_whitespace() || field::is_invisible(c))
+}
+
+/// Whether text is what exports and vendors write where they have no value.
+pub(crate) fn is_placeholder(text: &str) -> bool {
+    let is_marker = |marker: &&str| text.eq_ignore_ascii_case(marker);
+    !text.contains(char::is_alphanumeric) || ["n/a", "#n/a", "null", "none", "undefined"].iter().any(is_marker)
+}
+
+/// Lower-case letters and digits without accents, so that `E-Mail` and `email` compare equal.
+pub(crate) fn squeeze(text: &str) -> String {
+    text.nfkd().filter(|c| c.is_alphanumeric()).flat_map(char::to_lowercase).collect()
 }
 
 impl fmt::Debug for Entry {

@@ -2,14 +2,19 @@
 
 use rlibphonenumber::{ParseError, PhoneNumber, Region};
 
+use super::{About, Field, country};
+
 const NOT_A_NUMBER: &str = "not a phone number";
-const NOT_A_COUNTRY: &str = "unknown country; use a two-letter code such as US";
 
 pub(super) fn e164(text: &str, country: Option<&str>) -> Result<String, &'static str> {
     let text = out_of_spreadsheet(text)?;
     let number = match (text.matches(['+', '＋']).count(), country, text.strip_prefix("00")) {
         (1, ..) => PhoneNumber::parse(text, None),
         (2.., ..) => return Err("give one number, not several"),
+        // Forms that ask for the calling code apart save it as +44 or 44.
+        (_, Some(country), None) if country.trim_start_matches(['\'', '+']).parse::<u16>().is_ok() => {
+            format!("+{} {text}", country.trim_start_matches(['\'', '+', '0'])).parse()
+        }
         // Not every country dials abroad with 00, so its own rules come first.
         (_, Some(country), international) => {
             let national = PhoneNumber::parse(text, Some(region(country)?));
@@ -52,13 +57,12 @@ fn cause(error: ParseError) -> &'static str {
 }
 
 fn region(text: &str) -> Result<Region, &'static str> {
-    Region::from_code(country(text)?).map_err(|_| NOT_A_COUNTRY)
+    Region::from_code(country::code(text)?).map_err(|_| "this country has no numbering plan")
 }
 
-/// The two-letter code for a two- or three-letter one.
-pub(super) fn country(text: &str) -> Result<&'static str, &'static str> {
-    let code = text.to_ascii_uppercase();
-    let code = if code == "UK" { "GB" } else { &code };
-    let country = rust_iso3166::from_alpha2(code).or_else(|| rust_iso3166::from_alpha3(code));
-    country.map(|country| country.alpha2).ok_or(NOT_A_COUNTRY)
+/// A vendor's number in E.164 form if that is certain, and otherwise as it was written.
+pub(crate) fn tidied(text: &str, country: Option<&str>) -> Option<String> {
+    let is_certain = |e164: &String| text.starts_with('+') || e164.parse().is_ok_and(|it: PhoneNumber| it.is_valid());
+    let as_written = || Field::Phone.could_be(text, About::Person).then(|| text.to_owned());
+    Field::Phone.parse_in(text, About::Person, country).ok().filter(is_certain).or_else(as_written)
 }

@@ -114,6 +114,29 @@ fn a_profile_has_one_address() {
 }
 
 #[test]
+fn a_company_page_is_not_a_profile() {
+    let page = |text| Field::LinkedinUrl.parse_in(text, About::Company, None);
+    for form in ["linkedin.com/company/Larkspur.io/jobs/", "https://fr.linkedin.com/company/larkspur.io?trk=x"] {
+        assert_eq!(page(form).unwrap(), "https://www.linkedin.com/company/larkspur.io");
+    }
+    assert!(page("linkedin.com/in/imke").unwrap_err().cause.contains("company"));
+}
+
+#[test]
+fn a_country_is_a_code_or_a_name() {
+    let cases = [("de", "DE"), ("USA", "US"), ("U.K.", "GB"), ("côte d'ivoire", "CI"), ("Bolivia", "BO"), ("NA", "NA")];
+    accepts(Field::Country, &cases);
+    refuses(Field::Country, &[("ZZ", "country"), ("Korea", "country"), ("Europe", "country")]);
+    assert_eq!(["US", "TW", "FR"].map(country::name), ["United States", "Taiwan", "France"].map(Some));
+}
+
+#[test]
+fn free_text_is_only_tidied() {
+    accepts(Field::Name, &[(" Marr,\u{a0}Sons & Co. ", "Marr, Sons & Co."), ("Larkspur.example", "Larkspur.example")]);
+    refuses(Field::Name, &[("#N/A", "missing"), ("--", "missing"), ("https://larkspur.example", "address")]);
+}
+
+#[test]
 fn an_email_is_the_bare_address() {
     let forms = ["Imke T <Imke@LARKSPUR.example>", "MAILTO:Imke@larkspur.example?subject=Hi", "Imke@larkspur.example;"];
     accepts(Field::Email, &forms.map(|form| (form, "Imke@larkspur.example")));
@@ -132,11 +155,14 @@ fn a_phone_becomes_e164() {
 
 #[test]
 fn the_country_only_reads_national_numbers() {
-    let phone = |number, country| Field::Phone.parse_in(number, Some(country));
+    let phone = |number, country| Field::Phone.parse_in(number, About::Person, Some(country));
     assert_eq!(phone("020 7946 0958", "uk").unwrap(), "+442079460958");
     assert_eq!(phone("2025550143.0", "USA").unwrap(), "+12025550143");
     assert_eq!(phone("0044 20 7946 0958", "US").unwrap(), "+442079460958");
     assert_eq!(phone("+44 20 7946 0958", "nowhere").unwrap(), "+442079460958");
+    for country in ["United Kingdom", "england", "+44", "44", "0044"] {
+        assert_eq!(phone("020 7946 0958", country).unwrap(), "+442079460958", "{country}");
+    }
     assert!(phone("020 7946 0958", "XQ").unwrap_err().cause.contains("country"));
 }
 
@@ -160,6 +186,8 @@ fn typed() -> impl Strategy<Value = (Field, String)> {
         pattern(Field::Domain, format!("(https?://)?{host}(:80)?(/\\PC{{0,4}})?")),
         pattern(Field::LinkedinUrl, "(de\\.)?linkedin\\.com/in/(ACoAA|%[0-9a-fA-F]{2}|%2e|\\PC){1,6}/?".into()),
         pattern(Field::Email, format!("(mailto:|A <)?[a-zA-Z.+'?é]{{1,6}}@{host}>?")),
+        pattern(Field::Title, "(\\PC|\u{a0}|\u{200b}|\u{301}){1,8}".into()),
+        pattern(Field::Country, "[a-zA-Z.]{2,4}".into()),
         pattern(Field::Phone, "(\\+|00)[1-9][0-9]{0,2}[ -]?(\\(0\\)|0{1,3})?[0-9 ]{4,13}".into()),
     ]
 }

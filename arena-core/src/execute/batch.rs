@@ -4,13 +4,14 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use jiff::Timestamp;
 
-use crate::attempt::{Attempt, Cell, Subject};
-use crate::books::{Books, Verdict};
+use crate::attempt::{Cell, Subject};
+use crate::books::{Books, Clearance, Folio, Landing};
+use crate::feedback::{Evaluation, Report, Thumb};
 use crate::id::{QuoteId, RunId, TeamId};
 use crate::ledger::{Account, Posting};
-use crate::run::{Closure, Run, RunState};
+use crate::run::{Run, RunState};
 use crate::store::{self, Changes, Lock, Transaction};
-use crate::trail::{Trail, Want};
+use crate::trail::Want;
 
 #[derive(Debug, Clone)]
 pub(crate) struct Step {
@@ -22,15 +23,19 @@ pub(crate) struct Step {
 /// Each is the method of [`Books`] with the same name.
 #[derive(Debug, Clone)]
 pub(crate) enum Action {
-    Dispatch(QuoteId, Cell),
-    Settle(Box<Attempt>, Option<Closure>),
+    Dispatch { quote: QuoteId, cell: Cell, is_later: bool },
+    Settle(Box<Landing>),
+    Verify { quote: QuoteId, hit: Cell, contact: Subject },
     Stop,
     Finish(QuoteId, RunState),
+    Rate(Cell, Option<Thumb>),
+    Report(Cell, Report),
+    Evaluate(Evaluation),
 }
 
 #[derive(Debug)]
 pub(crate) enum Receipt {
-    Verdict(Verdict),
+    Clearance(Clearance),
     Next(Vec<Want>),
     Done,
 }
@@ -38,20 +43,23 @@ pub(crate) enum Receipt {
 /// A receipt for each step, and the runs that changed.
 pub(crate) type Applied = (Vec<Receipt>, Vec<Run>);
 
-struct Loaded {
-    run: Run,
-    trails: BTreeMap<Subject, Trail>,
-    in_flight: Vec<Attempt>,
-    attempts: BTreeMap<Cell, Attempt>,
-}
+type Folios = BTreeMap<RunId, Folio>;
 
-impl Step {
-    fn subject(&self) -> Option<Subject> {
-        match &self.action {
-            Action::Dispatch(_, cell) => Some(cell.subject),
-            Action::Settle(attempt, _) => Some(attempt.cell.subject),
-            Action::Stop | Action::Finish(..) => None,
+impl Action {
+    fn apply(&self, mut books: Books<'_>) -> Receipt {
+        match self.clone() {
+            Self::Dispatch { quote, cell, is_later } => {
+                return Receipt::Clearance(books.dispatch(quote, cell, is_later));
+            }
+            Self::Settle(landing) => return Receipt::Next(books.settle(*landing)),
+            Self::Verify { quote, hit, contact } => return Receipt::Next(books.verify(quote, hit, contact)),
+            Self::Stop => books.stop(),
+            Self::Finish(quote, ending) => books.finish(quote, ending),
+            Self::Rate(cell, thumb) => books.rate(cell, thumb),
+            Self::Report(cell, report) => books.report(cell, report),
+            Self::Evaluate(evaluation) => books.evaluate(evaluation),
         }
+        Receipt::Done
     }
 }
 
@@ -63,43 +71,31 @@ pub(crate) async fn apply(
 ) -> store::Result<Applied> {
     let teams = distinct(steps.iter().map(|step| step.team));
     transaction.lock(&teams.iter().copied().map(Lock::Team).collect::<Vec<_>>()).await?;
-    let mut runs = load(&mut *transaction, steps).await?;
+    let mut folios = load(&mut *transaction, steps).await?;
     let mut accounts: BTreeMap<_, _> = teams.iter().map(|team| (*team, Account::empty(*team))).collect();
     accounts.extend(transaction.accounts(&teams).await?.into_iter().map(|account| (account.team, account)));
-    let before: Vec<Run> = runs.values().map(|loaded| loaded.run.clone()).collect();
+    let before: Vec<Run> = folios.values().map(|folio| folio.run.clone()).collect();
 
     let mut postings: Vec<Posting> = Vec::new();
-    let mut receipts = Vec::with_capacity(steps.len());
-    for step in steps {
-        let (Some(loaded), Some(account)) = (runs.get_mut(&step.run), accounts.get_mut(&step.team)) else {
-            receipts.push(Receipt::Verdict(Verdict::Halt));
-            continue;
-        };
-        let Loaded { run, trails, in_flight, attempts } = loaded;
-        let mut books = Books { now, most_raw_bytes, run, account, trails, attempts, postings: &mut postings };
-        receipts.push(match &step.action {
-            Action::Dispatch(quote, cell) => Receipt::Verdict(books.dispatch(*quote, *cell)),
-            Action::Settle(attempt, closes) => Receipt::Next(books.settle((**attempt).clone(), *closes)),
-            Action::Stop => {
-                books.stop();
-                Receipt::Done
-            }
-            Action::Finish(quote, ending) => {
-                books.finish(*quote, *ending, in_flight);
-                Receipt::Done
-            }
-        });
-    }
+    let apply = |step: &Step| match (folios.get_mut(&step.run), accounts.get_mut(&step.team)) {
+        (Some(folio), Some(account)) => {
+            step.action.apply(Books { now, most_raw_bytes, folio, account, postings: &mut postings })
+        }
+        _ => Receipt::Clearance(Clearance::Halt),
+    };
+    let receipts = steps.iter().map(apply).collect();
 
     let mut changes = Changes::default();
-    for (Loaded { mut run, mut trails, attempts, .. }, before) in runs.into_values().zip(before) {
-        let touched = attempts.keys().filter_map(|cell| trails.remove_entry(&cell.subject));
-        changes.trails.extend(touched.map(|(subject, trail)| (run.id, subject, trail)));
-        if run != before || !attempts.is_empty() {
+    for (Folio { mut run, mut trails, changed_trails, changed_attempts, .. }, before) in
+        folios.into_values().zip(before)
+    {
+        if run != before || !changed_attempts.is_empty() || !changed_trails.is_empty() {
+            let changed = changed_trails.iter().filter_map(|subject| trails.remove_entry(subject));
+            changes.trails.extend(changed.map(|(subject, trail)| (run.id, subject, trail)));
+            changes.attempts.extend(changed_attempts.into_values());
             run.version += 1;
             changes.runs.push(run);
         }
-        changes.attempts.extend(attempts.into_values());
     }
     changes.accounts.extend(distinct(postings.iter().map(|posting| posting.team)).iter().map(|team| accounts[team]));
     changes.postings = postings;
@@ -108,22 +104,59 @@ pub(crate) async fn apply(
     Ok((receipts, changed))
 }
 
-async fn load(transaction: &mut dyn Transaction, steps: &[Step]) -> store::Result<BTreeMap<RunId, Loaded>> {
-    let empty =
-        |run: Run| (run.id, Loaded { run, trails: BTreeMap::new(), in_flight: Vec::new(), attempts: BTreeMap::new() });
-    let mut runs: BTreeMap<_, _> =
-        transaction.runs(&distinct(steps.iter().map(|step| step.run))).await?.into_iter().map(empty).collect();
-    let mut subjects: BTreeSet<_> = steps.iter().filter_map(|step| Some((step.run, step.subject()?))).collect();
-    for id in distinct(steps.iter().filter(|step| matches!(step.action, Action::Finish(..))).map(|step| step.run)) {
-        if let Some(loaded) = runs.get_mut(&id).filter(|loaded| loaded.run.is_charge_pending()) {
-            loaded.in_flight = transaction.attempts_in_flight(id).await?;
-            subjects.extend(loaded.in_flight.iter().map(|attempt| (id, attempt.cell.subject)));
+async fn load(transaction: &mut dyn Transaction, steps: &[Step]) -> store::Result<Folios> {
+    let runs = transaction.runs(&distinct(steps.iter().map(|step| step.run))).await?;
+    let mut folios: Folios = runs.into_iter().map(|run| (run.id, Folio::new(run))).collect();
+    // The end of a verifier's call also changes the entries that wait for it.
+    let (mut named, mut ending) = (BTreeSet::new(), BTreeSet::new());
+    for Step { run, action, .. } in steps {
+        let Some(folio) = folios.get_mut(run) else { continue };
+        match action {
+            Action::Dispatch { cell, .. } => named.extend([(*run, cell.subject)]),
+            Action::Verify { hit, contact, .. } => named.extend([(*run, hit.subject), (*run, *contact)]),
+            Action::Settle(landing) => {
+                let contact = landing.finding.filter(|finding| finding.can_be_checked && folio.run.plan.verify);
+                named.extend(contact.map(|finding| (*run, finding.mark)));
+                ending.insert((*run, landing.attempt.cell.subject));
+            }
+            Action::Finish(..) if folio.run.is_charge_pending() => {
+                let in_flight = transaction.attempts_in_flight(*run).await?;
+                ending.extend(in_flight.iter().map(|attempt| (*run, attempt.cell.subject)));
+                folio.stored.extend(in_flight.into_iter().map(|attempt| (attempt.cell, attempt)));
+            }
+            Action::Rate(cell, _) | Action::Report(cell, _) => {
+                named.insert((*run, cell.subject));
+                folio.stored.extend(transaction.attempts(*run, &[*cell]).await?.pop().map(|attempt| (*cell, attempt)));
+            }
+            Action::Finish(..) | Action::Stop | Action::Evaluate(_) => {}
         }
     }
-    for (run, subject, trail) in transaction.trails(&Vec::from_iter(subjects)).await? {
-        runs.entry(run).and_modify(|loaded| drop(loaded.trails.insert(subject, trail)));
+    // A call that is dispatched in this very batch may also be lost in it.
+    if steps.iter().any(|step| matches!(step.action, Action::Finish(..))) {
+        ending.extend(&named);
     }
-    Ok(runs)
+    named.extend(&ending);
+    load_trails(transaction, &mut folios, &named).await?;
+    let finders = ending.iter().flat_map(|(run, subject)| {
+        let finders = folios[run].trails.get(subject).into_iter().flat_map(|trail| trail.finders());
+        finders.map(|finder| (*run, finder.subject))
+    });
+    let finders = finders.filter(|finder| !named.contains(finder)).collect();
+    load_trails(transaction, &mut folios, &finders).await?;
+    Ok(folios)
+}
+
+async fn load_trails(
+    transaction: &mut dyn Transaction,
+    folios: &mut Folios,
+    keys: &BTreeSet<(RunId, Subject)>,
+) -> store::Result<()> {
+    if !keys.is_empty() {
+        for (run, subject, trail) in transaction.trails(&Vec::from_iter(keys.iter().copied())).await? {
+            folios.entry(run).and_modify(|folio| drop(folio.trails.insert(subject, trail)));
+        }
+    }
+    Ok(())
 }
 
 fn distinct<T: Ord>(items: impl Iterator<Item = T>) -> Vec<T> {

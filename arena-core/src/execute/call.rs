@@ -13,7 +13,6 @@ use super::Signals;
 use crate::attempt::{Answer, Attempt, Status};
 use crate::entry::Entry;
 use crate::money::Micros;
-use crate::output;
 use crate::provider::{Call, Client, Fault, Outcome, Reply};
 use crate::roster::Route;
 use crate::run::Closure;
@@ -106,10 +105,9 @@ fn conclude_reply(attempt: &mut Attempt, route: &Route, reply: Reply) -> Option<
     if attempt.answer.raw.as_ref().is_some_and(|raw| raw.len() > MOST_RAW_BYTES) {
         attempt.answer.omit_raw();
     }
-    let hit = match reply.outcome {
-        Outcome::Answered(given) => output::normalize(route.endpoint.task, given),
-        Outcome::Miss => None,
-        Outcome::Failed(fault) => {
+    let (hit, cost) = match reply.outcome.appraise(route.endpoint.task, &route.tariff, reply.usage) {
+        Ok(appraised) => appraised,
+        Err(fault) => {
             attempt.status = Status::Error;
             attempt.cost = (!matches!(fault, Fault::Unreadable(_))).then_some(Micros::ZERO);
             let (closure, detail) = explain(fault);
@@ -117,7 +115,6 @@ fn conclude_reply(attempt: &mut Attempt, route: &Route, reply: Reply) -> Option<
             return closure;
         }
     };
-    let cost = route.tariff.cost(hit.is_some(), reply.usage);
     (attempt.cost, attempt.charge) = (Some(cost), route.offer.charge(cost));
     attempt.status = if hit.is_some() { Status::Hit } else { Status::Miss };
     if let Some(hit) = hit {

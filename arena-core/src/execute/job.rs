@@ -10,12 +10,12 @@ use tokio::task::JoinSet;
 use tokio::time::sleep;
 
 use super::batch::{Action, Receipt, Step};
-use super::{Engine, Signals, call};
+use super::{Engine, Inputs, Signals, call};
 use crate::attempt::Cell;
-use crate::books::Verdict;
-use crate::entry::Entry;
+use crate::books::{Clearance, Landing};
 use crate::id::{QuoteId, RunId, TeamId};
-use crate::plan::Slots;
+use crate::output::Finding;
+use crate::plan::{Plan, Slots};
 use crate::roster::Route;
 use crate::run::RunState;
 use crate::schedule::{Event, Schedule};
@@ -29,15 +29,22 @@ pub(crate) struct Job {
     pub run: RunId,
     pub team: TeamId,
     pub quote: QuoteId,
-    pub entries: Vec<Entry>,
+    pub plan: Plan,
+    pub inputs: Inputs,
     /// By slot. A slot without a route is closed.
     pub routes: Vec<Option<Arc<Route>>>,
     pub signals: Signals,
 }
 
 impl Job {
-    pub async fn run(self, schedule: Schedule) {
+    /// `opening` is a step whose follow-ups join the schedule before anything is dispatched.
+    pub async fn run(self, mut schedule: Schedule, opening: Option<Action>) {
         let job = Arc::new(self);
+        if let Some(action) = opening
+            && let Some(Receipt::Next(wants)) = job.submit(action).await
+        {
+            schedule.extend(wants);
+        }
         let ending = match job.drive(schedule).await {
             None => RunState::Failed,
             Some(_) if job.signals.stop.is_cancelled() => RunState::Cancelled,
@@ -66,7 +73,7 @@ impl Job {
                     finish = Some(Finish::Halted);
                 }
                 Some((slot, place, route)) = entering.next() => {
-                    waiting_for = waiting_for.without(Slots::default().with(slot));
+                    waiting_for = waiting_for.without(Slots::only(slot));
                     if let Some(want) = schedule.take(slot) {
                         let job = self.clone();
                         calls.spawn(async move { (slot, want, job.attempt(slot, want, &route, place).await) });
@@ -85,17 +92,22 @@ impl Job {
 
     async fn attempt(&self, slot: usize, want: Want, route: &Route, place: OwnedSemaphorePermit) -> Option<Event> {
         let cell = Cell { subject: want.subject, slot };
-        let entry = self.entries.get(usize::try_from(want.subject.0).ok()?)?;
-        let Receipt::Verdict(verdict) = self.submit(Action::Dispatch(self.quote, cell)).await? else { return None };
-        let mut attempt = match verdict {
-            Verdict::Granted(attempt) => attempt,
-            Verdict::Wait => return Some(Event::Deferred),
-            Verdict::Closed => return Some(Event::Closed),
-            Verdict::Taken => return Some(Event::Ended(Vec::new())),
-            Verdict::Halt => return Some(Event::Halted),
+        let entry = self.inputs.get(want.subject)?;
+        let dispatch = Action::Dispatch { quote: self.quote, cell, is_later: want.later };
+        let Receipt::Clearance(clearance) = self.submit(dispatch).await? else { return None };
+        let mut attempt = match clearance {
+            Clearance::Granted(attempt) => *attempt,
+            Clearance::Wait => return Some(Event::Deferred),
+            Clearance::Closed => return Some(Event::Closed),
+            Clearance::Taken(wants) => return Some(Event::Ended(wants)),
+            Clearance::Halt => return Some(Event::Halted),
         };
-        let closes = call::make(&mut attempt, route, entry, &self.engine.client, &self.signals).await;
-        let receipt = self.submit(Action::Settle(Box::new(attempt), closes));
+        let closes = call::make(&mut attempt, route, &entry, &self.engine.client, &self.signals).await;
+        let (finding, contact) = attempt.answer.output.as_ref().map(|it| Finding::of(&self.plan, slot, it)).unzip();
+        if let (Some(finding), Some(Some(contact)), true) = (finding, contact, self.plan.verify) {
+            self.inputs.add_contact(finding.mark, contact);
+        }
+        let receipt = self.submit(Action::Settle(Box::new(Landing { attempt, finding, closes })));
         // The settlement is already in line, so the dispatch that takes this place can share its commit.
         drop(place);
         match receipt.await? {

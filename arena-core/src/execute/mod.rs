@@ -3,6 +3,7 @@
 mod batch;
 mod call;
 mod commit;
+mod inputs;
 mod job;
 mod lane;
 mod supervise;
@@ -13,6 +14,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use batch::Receipt;
 pub(crate) use batch::{Action, Step};
+pub(crate) use inputs::Inputs;
 use jiff::Timestamp;
 pub(crate) use job::Job;
 pub(crate) use lane::Lane;
@@ -86,7 +88,7 @@ impl Engine {
             watchers: Watchers::default(),
             tasks: TaskTracker::new(),
             closing: CancellationToken::new(),
-            client: Client::new(settings.network.proxy),
+            client: Client::new(settings.network, settings.fetch),
             clock,
             committer,
             jobs: Mutex::default(),

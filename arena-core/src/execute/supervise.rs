@@ -89,7 +89,7 @@ fn share_lanes(engine: &Engine, running: &[Run], alive: &HashSet<ProcessId>) {
     let mut users = HashSet::new();
     for run in running {
         for job in run.jobs.iter().filter(|job| job.process != engine.process && alive.contains(&job.process)) {
-            let busy = run.vendors().filter(|(_, tally)| tally.closed.is_none() && tally.waiting + tally.running > 0);
+            let busy = run.slots().filter(|(_, tally)| tally.closed.is_none() && tally.waiting + tally.running > 0);
             users.extend(busy.map(|(offer, _)| (offer.vendor.as_str(), job.process)));
         }
     }

@@ -77,9 +77,9 @@ fn syntax_error(error: &load::Error<&str>) -> String {
     }
 }
 
-/// An object of strings, as jq takes it.
-pub(crate) fn object<K: Into<String>, V: Into<String>>(fields: impl IntoIterator<Item = (K, V)>) -> Val {
-    Val::obj(fields.into_iter().map(|(name, value)| (Val::from(name.into()), Val::from(value.into()))).collect())
+/// An object, as jq takes it.
+pub(crate) fn object<K: Into<String>, V: Into<Val>>(fields: impl IntoIterator<Item = (K, V)>) -> Val {
+    Val::obj(fields.into_iter().map(|(name, value)| (Val::from(name.into()), value.into())).collect())
 }
 
 fn to_json(value: &Val) -> Value {
@@ -107,7 +107,7 @@ mod tests {
     #[test]
     fn a_program_maps_its_input() {
         let program = Program::new("{first: first_name, last: last_name, n: [1, 0.5, null, false]}".into());
-        let mapped = program.run(object([("full_name", "Ana de la Cruz")]), Variables::default());
+        let mapped = program.run(object([("full_name", "Ana de la Cruz".to_owned())]), Variables::default());
         assert_eq!(mapped, Some(json!({"first": "Ana", "last": "Cruz", "n": [1, 0.5, null, false]})));
     }
 

@@ -1,8 +1,11 @@
 //! The trait behind every endpoint. Catalog files get an HTTP implementation; anything else brings its own.
 
+pub(crate) mod dns;
+pub(crate) mod homepage;
 pub(crate) mod http;
 pub(crate) mod jq;
 pub(crate) mod phone;
+pub(crate) mod wikidata;
 
 use std::any::Any;
 use std::fmt;
@@ -14,8 +17,10 @@ use secrecy::SecretString;
 use url::Url;
 
 use crate::entry::Entry;
-use crate::output::Output;
-use crate::price::Usage;
+use crate::money::Micros;
+use crate::output::{self, Hit, Output};
+use crate::price::{Tariff, Usage};
+use crate::task::Task;
 
 /// Answers one task for one entry.
 ///
@@ -88,6 +93,28 @@ pub struct Reply {
     pub raw: Option<String>,
     /// The vendor's own time, where that is less than the whole call's.
     pub took: Option<Duration>,
+}
+
+impl Outcome {
+    /// The usable output, if there is one, and what the answer cost.
+    pub(crate) fn appraise(
+        self,
+        task: Task,
+        tariff: &Tariff,
+        mut usage: Usage,
+    ) -> Result<(Option<Hit>, Micros), Fault> {
+        let hit = match self {
+            Self::Answered(given) => {
+                // The vendor bills the rows it sent, and not only those that are shown.
+                usage.results = usage.results.max(output::rows(&given).count().try_into().unwrap_or(u32::MAX));
+                output::normalize(task, given)
+            }
+            Self::Miss => None,
+            Self::Failed(fault) => return Err(fault),
+        };
+        let cost = tariff.cost(hit.is_some(), usage);
+        Ok((hit, cost))
+    }
 }
 
 impl From<Outcome> for Reply {

@@ -4,20 +4,23 @@ use csv::{ReaderBuilder, StringRecord};
 use csv_nose::Sniffer;
 use encoding_rs::{Encoding, UTF_8};
 
-use super::{Sheet, SheetError};
+use super::{Line, Sheet, SheetError};
 
 const SEPARATORS: [char; 4] = [',', ';', '\t', '|'];
 const SAMPLE_BYTES: usize = 32 << 10;
 /// A last line that no text file has. If it does not come back as a row, a quote swallowed it.
 const END: &str = "\0";
 
-pub(super) fn read(bytes: &[u8], sheet: &mut Sheet) -> Result<(), SheetError> {
+pub(super) fn read(bytes: &[u8]) -> Result<Sheet, SheetError> {
     let encoding = Encoding::for_label(csv_nose::detect_encoding(bytes).name.as_bytes()).unwrap_or(UTF_8);
-    let (text, ..) = encoding.decode(bytes);
+    let (text, encoding, _) = encoding.decode(bytes);
     if text.contains(END) {
         return Err(SheetError::NotText);
     }
     let (separator, text) = separator(&text);
+    let mut sheet = Sheet::default();
+    sheet.layout.has_semicolons = separator == b';';
+    sheet.layout.is_from_excel = encoding != UTF_8 || Encoding::for_bom(bytes).is_some();
     let text = format!("{text}\n{END}");
     let mut reader =
         ReaderBuilder::new().delimiter(separator).has_headers(false).flexible(true).from_reader(text.as_bytes());
@@ -26,9 +29,9 @@ pub(super) fn read(bytes: &[u8], sheet: &mut Sheet) -> Result<(), SheetError> {
         number += 1 + blank_lines(&text, reader.position().byte() as usize);
         reader.read_record(&mut cells).map_err(|_| SheetError::NotText)?;
         match cells.as_slice() {
-            END => return Ok(()),
+            END => return Ok(sheet),
             row if row.ends_with(END) => return Err(SheetError::UnclosedQuote(number)),
-            _ => sheet.push(number, cells.iter().collect())?,
+            _ => sheet.push(Line::new(number, &cells))?,
         }
     }
 }

@@ -3,12 +3,13 @@
 use std::fmt;
 use std::str::FromStr;
 
-use unicode_normalization::UnicodeNormalization;
+use serde::{Deserialize, Serialize};
 
-use crate::entry::Field;
+use crate::entry::{Field, squeeze};
 
 /// What a column holds.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(into = "&str", try_from = "String")]
 pub enum Role {
     /// A whole input field.
     Field(Field),
@@ -59,14 +60,15 @@ impl Role {
                  nombrecompleto vollstandigername ansprechpartner",
                 "",
             ),
-            Self::Field(Field::Domain) => (
-                "companydomain companydomainname domainname website websiteurl companywebsite companyurl homepage webseite \
+            Self::Field(Field::Domain | Field::CompanyDomain) => (
+                "domain companydomain companydomainname domainname website websiteurl companywebsite companyurl homepage webseite \
                  siteweb sitioweb",
                 "domain domin web site url",
             ),
-            Self::Field(Field::LinkedinUrl) => {
-                ("linkedin linkedinprofile linkedinprofileurl personlinkedinurl", "linkedin profile url link")
-            }
+            Self::Field(Field::LinkedinUrl) => (
+                "linkedin linkedinprofile linkedinprofileurl personlinkedinurl companylinkedinurl linkedincompanypage",
+                "linkedin profile url link",
+            ),
             Self::Field(Field::Email) => {
                 ("emailaddress workemail businessemail emailadresse email1value mail courriel correo", "mail correo")
             }
@@ -74,7 +76,16 @@ impl Role {
                 "phonenumber phonenumbers phone1value telephone tel telefon telefonnummer telefono number numbers",
                 "phone mobil cell tel handy",
             ),
-            Self::Field(Field::CountryCode) => ("country countryiso countryregion land pays pais", ""),
+            Self::Field(Field::CountryCode | Field::Country) => {
+                ("country countrycode countryiso countryregion mailingcountry land pays pais", "")
+            }
+            Self::Field(Field::Name) => (
+                "company companyname account accountname organization organisation organizationname firma unternehmen \
+                 entreprise societe empresa",
+                "",
+            ),
+            Self::Field(Field::Title) => ("jobtitle position role designation poste cargo", ""),
+            Self::Field(Field::Query) => ("query search searchquery", ""),
         };
         Names { usual, hints }
     }
@@ -87,7 +98,8 @@ impl Role {
             || Field::LinkedinUrl.parse(heading).is_ok();
         let (heading, names) = (squeeze(heading), self.names());
         if heading == squeeze(self.name()) {
-            Some(Fit::Own)
+            // Beside a column called Company, one called Name is a person's.
+            Some(if self == Self::Field(Field::Name) { Fit::Hinted } else { Fit::Own })
         } else if is_address {
             None
         } else if names.usual.split_whitespace().any(|name| name == heading) {
@@ -96,11 +108,6 @@ impl Role {
             names.hints.split_whitespace().any(|hint| heading.contains(hint)).then_some(Fit::Hinted)
         }
     }
-}
-
-/// Lower-case letters and digits without accents, so that `E-Mail` and `email` are one heading.
-pub(super) fn squeeze(heading: &str) -> String {
-    heading.nfkd().filter(|c| c.is_alphanumeric()).flat_map(char::to_lowercase).collect()
 }
 
 impl fmt::Display for Role {
@@ -115,6 +122,20 @@ impl FromStr for Role {
     fn from_str(name: &str) -> Result<Self, UnknownRole> {
         let halves = [Self::FirstName, Self::LastName].into_iter().find(|half| half.name() == name);
         halves.or_else(|| name.parse().ok().map(Self::Field)).ok_or(UnknownRole)
+    }
+}
+
+impl TryFrom<String> for Role {
+    type Error = UnknownRole;
+
+    fn try_from(name: String) -> Result<Self, UnknownRole> {
+        name.parse()
+    }
+}
+
+impl From<Role> for &str {
+    fn from(role: Role) -> Self {
+        role.name()
     }
 }
 

@@ -3,10 +3,10 @@
 use std::borrow::Cow;
 use std::cmp::Reverse;
 
-use super::headings::{Fit, Role, squeeze};
-use super::{Line, Sheet};
-use crate::entry::{Entry, EntryError, Field};
-use crate::task::{Shape, ShapeError, Task};
+use super::headings::{Fit, Role};
+use super::{Column, Line, Sheet, SheetError};
+use crate::entry::{Entry, EntryError, Field, squeeze};
+use crate::task::{Shape, Task};
 
 /// How far down a header is looked for.
 const MOST_PREAMBLE_LINES: usize = 30;
@@ -20,48 +20,17 @@ pub struct Hints {
     pub shape: Option<Vec<Field>>,
     /// Columns to use, each by its heading or its letter.
     pub columns: Vec<(Role, String)>,
+    /// The worksheet to use, by name.
+    pub sheet: Option<String>,
 }
 
 /// Where a sheet keeps a task's input.
-#[derive(Debug, Clone)]
-pub struct Mapping {
-    pub(super) task: Task,
-    pub(super) shape: &'static Shape,
+pub(super) struct Mapping {
+    pub shape: &'static Shape,
     /// The header's position among the sheet's lines.
-    pub(super) header: Option<usize>,
-    pub(super) width: usize,
-    columns: Vec<(Role, usize)>,
-    labels: Vec<String>,
-}
-
-/// Why a sheet's columns could not be settled.
-#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
-#[non_exhaustive]
-pub enum MappingError {
-    /// The fields asked for are not a shape of the task.
-    #[error(transparent)]
-    Shape(#[from] ShapeError),
-    /// No header names the fields, and the columns are not simply those fields in order.
-    #[error("no columns were found for {}", join(.0, " or "))]
-    NoColumns(Vec<&'static Shape>),
-    /// The sheet could be read as more than one input shape.
-    #[error("the file has columns for {}", join(.0, " and also for "))]
-    SeveralShapes(Vec<&'static Shape>),
-    /// Several columns fit one field equally well.
-    #[error("{role} could be {}", .columns.join(" or "))]
-    SeveralColumns {
-        /// The field.
-        role: Role,
-        /// The columns, by letter and heading.
-        columns: Vec<String>,
-    },
-    /// A column that the user named is not there, or its field is not an input.
-    #[error("the column given for {0} is not in the file, or is not an input of this task")]
-    NoSuchColumn(Role),
-}
-
-fn join(shapes: &[&Shape], between: &str) -> String {
-    shapes.iter().map(|shape| shape.to_string()).collect::<Vec<_>>().join(between)
+    pub header: Option<usize>,
+    pub width: usize,
+    pub roles: Vec<(Role, usize)>,
 }
 
 /// The columns that fit one role best.
@@ -79,7 +48,7 @@ struct Reading {
 
 impl Sheet {
     /// Finds the header row and the columns. Rows without a header are taken in the shape's order.
-    pub fn mapping(&self, task: Task, hints: &Hints) -> Result<Mapping, MappingError> {
+    pub(super) fn mapping(&self, task: Task, hints: &Hints) -> Result<Mapping, SheetError> {
         let mut shapes = match &hints.shape {
             Some(fields) => vec![task.shape(fields)?],
             None => task.shapes().iter().collect(),
@@ -88,7 +57,7 @@ impl Sheet {
             let field = if let Role::Field(field) = role { *field } else { Field::FullName };
             shapes.retain(|shape| shape.takes(field));
             if shapes.is_empty() {
-                return Err(MappingError::NoSuchColumn(*role));
+                return Err(SheetError::NoSuchColumn(*role));
             }
         }
         let (header, mut readings) = match self.find_header(&shapes, hints) {
@@ -101,10 +70,10 @@ impl Sheet {
             !found.iter().any(|other| other != shape && shape.required.iter().all(|field| other.takes(*field)))
         });
         match (&readings[..], hints.columns.first()) {
-            ([only], _) => self.settle(task, header, only),
-            ([], Some((role, _))) if hints.columns.len() == 1 => Err(MappingError::NoSuchColumn(*role)),
-            ([], _) => Err(MappingError::NoColumns(shapes)),
-            _ => Err(MappingError::SeveralShapes(readings.iter().map(|reading| reading.shape).collect())),
+            ([only], _) => self.settle(header, only),
+            ([], Some((role, _))) if hints.columns.len() == 1 => Err(SheetError::NoSuchColumn(*role)),
+            ([], _) => Err(SheetError::NoColumns { shapes, all: self.columns(Some(0), &[]) }),
+            _ => Err(SheetError::SeveralShapes(readings.iter().map(|reading| reading.shape).collect())),
         }
     }
 
@@ -137,7 +106,7 @@ impl Sheet {
             return shapes.iter().filter_map(|shape| self.read_as(shape, None, hints)).collect();
         }
         let sample = &self.lines[..self.lines.len().min(SAMPLE_VALUES)];
-        let width = sample.iter().map(Line::width).max().unwrap_or(0);
+        let width = self.sample_width();
         let in_order = |shape: &&'static Shape| {
             let choices = shape.fields().enumerate().map(|(column, field)| Choice {
                 role: Role::Field(field),
@@ -152,11 +121,19 @@ impl Sheet {
         if task.shapes().len() > 1 && readings.iter().any(|reading| sample.iter().any(|line| reading.reads(line))) {
             readings.retain(|reading| sample.iter().any(|line| reading.reads(line)));
         }
+        // A domain would also pass for a company's name or a search.
+        let is_loose = |reading: &Reading| reading.shape.required.iter().all(|field| field.is_free_text());
+        let mostly_reads =
+            |reading: &Reading| sample.iter().filter(|line| reading.reads(line)).count() * 2 >= sample.len();
+        if readings.iter().any(is_loose) {
+            let is_strict = readings.iter().any(|reading| !is_loose(reading) && mostly_reads(reading));
+            readings.retain(|reading| is_loose(reading) != is_strict);
+        }
         readings
     }
 
     fn read_as(&self, shape: &'static Shape, header: Option<usize>, hints: &Hints) -> Option<Reading> {
-        let choose = |role| self.choose(role, header, hints);
+        let choose = |role| self.choose(role, shape, header, hints);
         let is_given = |role| hints.columns.iter().any(|(given, _)| *given == role);
         let mut choices = Vec::new();
         for field in shape.fields() {
@@ -182,7 +159,7 @@ impl Sheet {
         (uses_hints && (header.is_none() || names_a_column)).then_some(Reading { shape, choices })
     }
 
-    fn choose(&self, role: Role, header: Option<usize>, hints: &Hints) -> Option<Choice> {
+    fn choose(&self, role: Role, shape: &Shape, header: Option<usize>, hints: &Hints) -> Option<Choice> {
         if let Some((_, name)) = hints.columns.iter().rfind(|(given, _)| *given == role) {
             let column = self.headed(header, name).or_else(|| {
                 column_of(name).filter(|column| self.lines.iter().any(|line| line.cell(*column).is_some()))
@@ -190,12 +167,12 @@ impl Sheet {
             return Some(Choice { role, fit: Fit::Own, columns: vec![column] });
         }
         let body = &self.lines[header? + 1..];
-        let candidates = (0..self.lines[header?].cells.len()).filter_map(|column| {
+        let candidates = (0..self.lines[header?].len()).filter_map(|column| {
             let fit = self.heading_fit(header, role, column)?;
             let mut values = body.iter().filter_map(|line| line.cell(column)).take(SAMPLE_VALUES).peekable();
             let is_empty = values.peek().is_none();
-            let is_confirmed =
-                values.any(|value| if let Role::Field(field) = role { field.could_be(value) } else { true });
+            let is_confirmed = values
+                .any(|value| if let Role::Field(field) = role { field.could_be(value, shape.about) } else { true });
             (is_confirmed || fit != Fit::Hinted).then_some(((!is_confirmed, is_empty, fit), column))
         });
         let candidates: Vec<_> = candidates.collect();
@@ -213,34 +190,35 @@ impl Sheet {
 
     fn headed(&self, header: Option<usize>, name: &str) -> Option<usize> {
         let name = Some(squeeze(name)).filter(|name| !name.is_empty())?;
-        self.lines[header?].cells.iter().position(|heading| squeeze(heading) == name)
+        let header = &self.lines[header?];
+        (0..header.len()).find(|column| squeeze(header.text(*column)) == name)
     }
 
-    fn settle(&self, task: Task, header: Option<usize>, reading: &Reading) -> Result<Mapping, MappingError> {
-        let label = |column: usize| match header.and_then(|at| self.lines[at].cell(column)) {
-            Some(heading) => format!("column {} ({:.40})", letters_of(column), heading.trim()),
-            None => format!("column {}", letters_of(column)),
-        };
-        if let Some(Choice { role, columns, .. }) = reading.choices.iter().find(|choice| choice.columns.len() > 1) {
-            return Err(MappingError::SeveralColumns {
+    fn settle(&self, header: Option<usize>, reading: &Reading) -> Result<Mapping, SheetError> {
+        if let Some(Choice { role, .. }) = reading.choices.iter().find(|choice| choice.columns.len() > 1) {
+            let roles =
+                reading.choices.iter().flat_map(|choice| choice.columns.iter().map(|column| (choice.role, *column)));
+            return Err(SheetError::SeveralColumns {
                 role: *role,
-                columns: columns.iter().copied().map(label).collect(),
+                all: self.columns(header, &roles.collect::<Vec<_>>()),
             });
         }
-        let columns = reading.columns();
-        let width = match header {
-            Some(at) => self.lines[at].cells.len(),
-            None => self
-                .lines
-                .iter()
-                .take(SAMPLE_VALUES)
-                .map(Line::width)
-                .max()
-                .unwrap_or(0)
-                .max(reading.shape.fields().count()),
+        let width =
+            header.map_or_else(|| self.sample_width().max(reading.shape.fields().count()), |at| self.lines[at].len());
+        Ok(Mapping { shape: reading.shape, header, width, roles: reading.columns() })
+    }
+
+    fn sample_width(&self) -> usize {
+        self.lines.iter().take(SAMPLE_VALUES).map(Line::width).max().unwrap_or(0)
+    }
+
+    pub(super) fn columns(&self, header: Option<usize>, roles: &[(Role, usize)]) -> Vec<Column> {
+        let column = |column| Column {
+            letter: letters_of(column),
+            heading: header.and_then(|at| self.lines[at].cell(column)).map(|heading| format!("{:.40}", heading.trim())),
+            role: roles.iter().find(|(_, at)| *at == column).map(|(role, _)| *role),
         };
-        let labels = columns.iter().map(|(_, column)| label(*column)).collect();
-        Ok(Mapping { task, shape: reading.shape, header, width, columns, labels })
+        (0..self.layout.width).map(column).collect()
     }
 }
 
@@ -255,24 +233,14 @@ impl Reading {
 }
 
 impl Mapping {
-    /// The input fields that were found.
-    pub fn shape(&self) -> &'static Shape {
-        self.shape
-    }
-
-    /// Each column that is used, with its letter and heading, as in `column B (Website)`.
-    pub fn columns(&self) -> impl Iterator<Item = (Role, &str)> {
-        self.columns.iter().zip(&self.labels).map(|((role, _), label)| (*role, label.as_str()))
-    }
-
     /// Whether the line has nothing for any required field.
     pub(super) fn skips(&self, line: &Line) -> bool {
         let is_optional = |role: Role| matches!(role, Role::Field(field) if self.shape.optional.contains(&field));
-        self.columns.iter().all(|(role, column)| is_optional(*role) || line.cell(*column).is_none())
+        self.roles.iter().all(|(role, column)| is_optional(*role) || line.cell(*column).is_none())
     }
 
     pub(super) fn entry(&self, line: &Line) -> Result<Entry, EntryError> {
-        entry(self.shape, &self.columns, line)
+        entry(self.shape, &self.roles, line)
     }
 }
 

@@ -2,115 +2,182 @@
 //!
 //! ```
 //! use arena_core::Task;
-//! use arena_core::sheet::{Hints, Sheet};
+//! use arena_core::sheet::{self, Hints};
 //!
-//! let sheet = Sheet::read(b"Vorname;Nachname;Webseite\nImke;Tarrowby;www.larkspur.example\n")?;
-//! let mapping = sheet.mapping(Task::FindEmail, &Hints::default())?;
-//! let list = sheet.check(&mapping)?.into_list()?;
+//! let file = b"Vorname;Nachname;Webseite\nImke;Tarrowby;www.larkspur.example\n";
+//! let list = sheet::import(file, Task::FindEmail, &Hints::default())?.checked.into_list()?;
 //! assert_eq!(list.entries()[0].label(), "Imke Tarrowby · larkspur.example");
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
 mod delimited;
+mod error;
 mod headings;
+mod line;
 mod mapping;
 #[cfg(test)]
 mod tests;
+mod workbook;
 
 use std::borrow::Cow;
+use std::ops::Range;
 
-use csv::StringRecord;
+pub use error::SheetError;
 pub use headings::{Role, UnknownRole};
-pub use mapping::{Hints, Mapping, MappingError};
+pub use line::Line;
+pub(crate) use line::{Layout, Native, Part, Source};
+pub use mapping::Hints;
 
-use crate::entry::is_blank;
+use self::mapping::Mapping;
+use self::workbook::Workbook;
+use crate::entry::squeeze;
 use crate::list::{Checked, ListError};
-use crate::task::MOST_ENTRIES;
+use crate::task::{MOST_ENTRIES, Task};
 
 /// The largest file that is read.
 pub const MOST_BYTES: usize = 50 << 20;
+/// Excel's last row.
+pub(crate) const MOST_ROW_NUMBER: u32 = 1 << 20;
+const MOST_COLUMNS: usize = 2_000;
 /// Room for titles, a header and notes around the longest list.
 const MOST_LINES: usize = MOST_ENTRIES as usize + 100;
+/// A workbook can use one long text in any number of cells.
+const MOST_CELL_BYTES: usize = 250 << 20;
+
+/// A file's rows, validated, and where they were found.
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct Imported {
+    /// The entries and the problems.
+    pub checked: Checked,
+    /// Every column, in order.
+    pub columns: Vec<Column>,
+    /// The worksheet, if the file is a workbook.
+    pub sheet: Option<String>,
+}
+
+/// One column of a file.
+#[derive(Debug, Clone, PartialEq, Eq, serde::Serialize)]
+#[non_exhaustive]
+pub struct Column {
+    /// As in `AB`.
+    pub letter: String,
+    /// Absent if the file has no header.
+    pub heading: Option<String>,
+    /// What it is read as, if it is part of the input.
+    pub role: Option<Role>,
+}
 
 /// The rows of a file that are not blank.
-#[derive(Clone)]
-pub struct Sheet {
+#[derive(Default)]
+struct Sheet {
     lines: Vec<Line>,
+    layout: Layout,
+    bytes: usize,
 }
 
-#[derive(Clone)]
-struct Line {
-    /// As a spreadsheet program would number it.
-    number: u32,
-    cells: StringRecord,
+/// Reads a CSV, TSV or XLSX file, or pasted rows, as input for a task.
+pub fn import(bytes: &[u8], task: Task, hints: &Hints) -> Result<Imported, SheetError> {
+    match bytes {
+        _ if bytes.len() > MOST_BYTES => Err(SheetError::TooLarge),
+        [b'P', b'K', 3, 4, ..] => import_workbook(Workbook::open(bytes)?, task, hints),
+        [0xd0, 0xcf, 0x11, 0xe0, ..] => Err(SheetError::OldOrLocked),
+        _ => delimited::read(bytes)?.import(task, hints),
+    }
 }
 
-/// Why a file could not be read.
-#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
-#[non_exhaustive]
-pub enum SheetError {
-    /// It is larger than [`MOST_BYTES`].
-    #[error("a file can be at most 50 MB")]
-    TooLarge,
-    /// It has too many rows.
-    #[error("a list can have at most {MOST_ENTRIES} rows")]
-    TooLong,
-    /// It has no rows.
-    #[error("the file is empty")]
-    Empty,
-    /// It is some other kind of file.
-    #[error("this is not a CSV or TSV file")]
-    NotText,
-    /// A quoted cell runs to the end of the file.
-    #[error("row {0} opens a quote that is never closed")]
-    UnclosedQuote(u32),
+/// Takes the one worksheet that has the task's input. If several do, the user has to choose.
+fn import_workbook(mut workbook: Workbook<'_>, task: Task, hints: &Hints) -> Result<Imported, SheetError> {
+    let names = workbook.names();
+    let chosen: Vec<_> =
+        names.iter().filter(|name| hints.sheet.as_ref().is_none_or(|it| squeeze(it) == squeeze(name))).collect();
+    let (mut found, mut refusal) =
+        (None, if chosen.is_empty() { SheetError::NoSuchSheet(names.clone()) } else { SheetError::Empty });
+    for name in chosen {
+        let imported = workbook.read(name).and_then(|sheet| sheet.import(task, hints));
+        let is_beside_the_point = match &imported {
+            Ok(imported) => imported.checked.entries().is_empty() && names.len() > 1,
+            Err(error) => {
+                matches!(error, SheetError::Empty | SheetError::NoColumns { .. } | SheetError::NoSuchColumn(_))
+            }
+        };
+        match imported {
+            Err(error) if is_beside_the_point && refusal == SheetError::Empty => refusal = error,
+            _ if is_beside_the_point && hints.sheet.is_none() => {}
+            _ if found.is_some() => return Err(SheetError::SeveralSheets(names)),
+            _ => found = Some(imported.map(|imported| Imported { sheet: Some(name.clone()), ..imported })),
+        }
+    }
+    found.unwrap_or(Err(refusal))
 }
 
 impl Sheet {
-    /// Reads a CSV or TSV file in any usual encoding.
-    pub fn read(bytes: &[u8]) -> Result<Self, SheetError> {
-        if bytes.len() > MOST_BYTES {
-            return Err(SheetError::TooLarge);
+    fn push(&mut self, line: Line) -> Result<(), SheetError> {
+        let width = line.width();
+        if width > 0 {
+            self.has_room_for(&line)?;
+            (self.bytes, self.layout.width) = (self.bytes + line.bytes(), self.layout.width.max(width));
+            self.lines.push(line);
         }
-        let mut sheet = Self { lines: Vec::new() };
-        delimited::read(bytes, &mut sheet)?;
-        if sheet.lines.is_empty() { Err(SheetError::Empty) } else { Ok(sheet) }
+        if self.layout.width > MOST_COLUMNS { Err(SheetError::TooWide) } else { Ok(()) }
     }
 
-    fn push(&mut self, number: u32, cells: StringRecord) -> Result<(), SheetError> {
-        if !cells.iter().all(is_blank) {
-            self.lines.push(Line { number, cells });
+    fn has_room_for(&self, line: &Line) -> Result<(), SheetError> {
+        if self.lines.len() == MOST_LINES || line.number > MOST_ROW_NUMBER {
+            return Err(ListError::TooLong(MOST_ENTRIES).into());
         }
-        if self.lines.len() > MOST_LINES { Err(SheetError::TooLong) } else { Ok(()) }
+        if self.bytes + line.bytes() > MOST_CELL_BYTES { Err(SheetError::UnpacksTooLarge) } else { Ok(()) }
     }
 
-    /// Validates every row that has something in the mapped columns.
-    pub fn check(&self, mapping: &Mapping) -> Result<Checked, ListError> {
-        let mut checked = Checked::new(mapping.task, mapping.shape);
-        for line in self.body(mapping) {
-            if line.width() > mapping.width {
-                checked.refuse(
-                    line.number,
-                    "it has more cells than the table; put quotes around a value that contains the separator".into(),
-                )?;
-            } else if !mapping.skips(line) {
-                checked.add(line.number, mapping.entry(line))?;
+    /// Validates every row that has something in the input's columns, and notes on each line what it gave.
+    fn import(mut self, task: Task, hints: &Hints) -> Result<Imported, SheetError> {
+        if self.lines.is_empty() {
+            return Err(SheetError::Empty);
+        }
+        let mapping = self.mapping(task, hints)?;
+        let (columns, body) = (self.columns(mapping.header, &mapping.roles), self.body(&mapping));
+        let header = mapping.header.map(|at| self.lines[at].clone());
+        let (mut checked, mut first_lines) = (Checked::new(task, mapping.shape), Vec::new());
+        for at in body {
+            let line = &self.lines[at];
+            let part = match line {
+                _ if header.as_ref().is_some_and(|header| line.says_the_same(header)) => Part::Aside,
+                _ if line.width() > mapping.width => checked.add(line.number, Err(RAGGED.into()))?,
+                _ if mapping.skips(line) => Part::Blank,
+                _ => checked.add(line.number, mapping.entry(line).map_err(|error| error.to_string()))?,
+            };
+            match part {
+                Part::Entry { .. } => first_lines.push(at),
+                Part::Repeat(index) => {
+                    self.lines[first_lines[index as usize]].part = Part::Entry { index, is_repeated: true }
+                }
+                _ => {}
             }
+            self.lines[at].part = part;
         }
-        Ok(checked)
+        if header.is_none() {
+            let names: Vec<_> =
+                columns.iter().map(|it| it.role.map_or(it.letter.clone(), |role| role.to_string())).collect();
+            self.lines.insert(0, Line::new(0, names.iter().map(String::as_str)));
+        }
+        let header = mapping.header.unwrap_or(0);
+        self.lines[header].part = Part::Header;
+        let layout = Layout { lines: self.lines.len() as u32, header: header as u32, ..self.layout };
+        Ok(Imported { checked: checked.with_source(Source { layout, lines: self.lines.into() }), columns, sheet: None })
     }
 
     /// The rows between the header and any closing notes.
-    fn body(&self, mapping: &Mapping) -> impl Iterator<Item = &Line> {
-        let header = mapping.header.map(|at| &self.lines[at].cells);
-        let rows = &self.lines[mapping.header.map_or(0, |at| at + 1)..];
+    fn body(&self, mapping: &Mapping) -> Range<usize> {
+        let (lines, start) = (&self.lines, mapping.header.map_or(0, |at| at + 1));
         // Reports end with a gap and then lines such as a copyright, all in the first column.
         let is_note = |line: &&Line| mapping.width > 1 && line.width() == 1 && mapping.entry(line).is_err();
-        let tail = rows.len() - rows.iter().rev().take_while(is_note).count();
-        let end = (tail.max(1)..rows.len()).find(|at| rows[*at].number > rows[at - 1].number + 1).unwrap_or(rows.len());
-        rows[..end].iter().filter(move |line| Some(&line.cells) != header)
+        let tail = lines.len() - lines[start..].iter().rev().take_while(is_note).count();
+        let follows_gap = |at: &usize| lines[*at].number > lines[at - 1].number + 1;
+        start..(tail.max(start + 1)..lines.len()).find(follows_gap).unwrap_or(lines.len())
     }
 }
+
+const RAGGED: &str = "it has more cells than the table; put quotes around a value that contains the separator";
 
 /// A CSV cell that a spreadsheet will show as text, and never run as a formula.
 ///
@@ -121,15 +188,4 @@ pub fn inert(cell: &str) -> Cow<'_, str> {
     let is_active =
         cell.starts_with(['\t', '\r']) || cell.trim_start().starts_with(['=', '+', '-', '@', '＝', '＋', '－', '＠']);
     if is_active && !is_number { format!("'{cell}").into() } else { cell.into() }
-}
-
-impl Line {
-    fn cell(&self, column: usize) -> Option<&str> {
-        self.cells.get(column).filter(|text| !is_blank(text))
-    }
-
-    /// Up to its last cell that is not blank.
-    fn width(&self) -> usize {
-        (0..self.cells.len()).rfind(|column| self.cell(*column).is_some()).map_or(0, |last| last + 1)
-    }
 }

@@ -7,9 +7,7 @@ use crate::task::Task;
 const PEOPLE: [&str; 2] = ["Imke Tarrowby · larkspur.example", "Jörg Süßmilch · quarrylane.example"];
 
 fn check_with(task: Task, bytes: &[u8], hints: &Hints) -> Result<Checked, String> {
-    let sheet = Sheet::read(bytes).map_err(|error| error.to_string())?;
-    let mapping = sheet.mapping(task, hints).map_err(|error| error.to_string())?;
-    sheet.check(&mapping).map_err(|error| error.to_string())
+    import(bytes, task, hints).map(|imported| imported.checked).map_err(|error| error.to_string())
 }
 
 #[track_caller]
@@ -118,19 +116,83 @@ fn columns_can_be_given_for_rows_without_a_header() {
     let file = "7,larkspur.example,Tarrowby,Imke\n8,quarrylane.example,Süßmilch,Jörg";
     assert_eq!(refusal(Task::FindEmail, file), "no columns were found for full_name,domain or linkedin_url");
     let hints = Hints {
-        shape: None,
         columns: vec![column("first_name", "D"), column("last_name", "c"), column("domain", "B")],
+        ..Hints::default()
     };
     assert_eq!(labels_with(Task::FindEmail, file.as_bytes(), &hints), PEOPLE);
 }
 
 #[test]
 fn an_unreadable_file_names_its_cause() {
-    assert_eq!(refusal(Task::VerifyPhone, "\n \n"), "the file is empty");
+    assert_eq!(refusal(Task::VerifyPhone, "\n \n"), "the file has no rows to read");
     assert_eq!(refusal(Task::VerifyPhone, "%PDF\0\0\u{1}"), SheetError::NotText.to_string());
     let unclosed = "phone,note\n+442079460958,\"call back\n+12025550143,ok\n";
     assert_eq!(refusal(Task::VerifyPhone, unclosed), "row 2 opens a quote that is never closed");
     assert_eq!(refusal(Task::VerifyPhone, &"1\n".repeat(200_000)), "a list can have at most 100000 rows");
+}
+
+#[test]
+fn a_column_of_domains_is_not_taken_for_names() {
+    assert_eq!(
+        labels(Task::EnrichCompany, "www.larkspur.example\nquarrylane.example"),
+        ["larkspur.example", "quarrylane.example"]
+    );
+    assert_eq!(
+        labels(Task::EnrichCompany, "Larkspur\nQuarry Lane\nAlderwick.example"),
+        ["Larkspur", "Quarry Lane", "Alderwick.example"]
+    );
+    assert_eq!(labels(Task::FindPeople, "Buyer\tGermany"), ["Buyer · DE"]);
+    assert_eq!(labels(Task::FindPeople, "Job Title,Website\nBuyer,larkspur.example"), ["Buyer · larkspur.example"]);
+}
+
+#[test]
+fn a_company_is_told_from_a_person() {
+    let file = "Name,Company\nImke Tarrowby,Larkspur";
+    assert_eq!(labels(Task::EnrichCompany, file), ["Larkspur"]);
+    let file = "Person Linkedin Url,Company Linkedin Url\nlinkedin.com/in/imke,linkedin.com/company/larkspur";
+    assert_eq!(labels(Task::EnrichCompany, file), ["https://www.linkedin.com/company/larkspur"]);
+    assert_eq!(labels(Task::EnrichPerson, file), ["https://www.linkedin.com/in/imke"]);
+}
+
+fn workbook(sheets: &[(&str, &[&str])]) -> Vec<u8> {
+    let mut book = rust_xlsxwriter::Workbook::new();
+    for (name, column) in sheets {
+        book.add_worksheet().set_name(*name).unwrap().write_column(2, 1, column.iter().copied()).unwrap();
+    }
+    book.save_to_buffer().unwrap()
+}
+
+#[test]
+fn the_worksheet_with_the_input_is_found_and_two_are_put_to_the_user() {
+    let (notes, leads, more) = (
+        ("Read me", &["Call them"][..]),
+        ("Leads", &["Email", "a@x.example", "b"][..]),
+        ("More", &["Email", "c@x.example"][..]),
+    );
+    let checked = check_with(Task::VerifyEmail, &workbook(&[notes, leads]), &Hints::default()).unwrap();
+    assert_eq!((checked.entries().len(), checked.problems()[0].row), (1, 5));
+    let refusal = check_with(Task::VerifyEmail, &workbook(&[leads, more]), &Hints::default()).unwrap_err();
+    assert_eq!(refusal, "more than one worksheet has this input; the workbook has Leads, More");
+    let hints = Hints { sheet: Some("more".into()), ..Hints::default() };
+    assert_eq!(labels_with(Task::VerifyEmail, &workbook(&[leads, more]), &hints), ["c@x.example"]);
+}
+
+#[test]
+fn a_workbook_that_cannot_be_read_says_why() {
+    let refusal = |bytes: &[u8]| import(bytes, Task::VerifyEmail, &Hints::default()).unwrap_err();
+    let whole = workbook(&[("Leads", &["Email", "a@x.example"])]);
+    assert_eq!(refusal(&whole[..whole.len() / 2]), SheetError::NotAWorkbook);
+    assert_eq!(refusal(b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1"), SheetError::OldOrLocked);
+
+    let mut far = rust_xlsxwriter::Workbook::new();
+    far.add_worksheet().write(0, 0, "Email").unwrap().write(1_048_575, 16_383, "x").unwrap();
+    assert_eq!(refusal(&far.save_to_buffer().unwrap()), SheetError::TooWide);
+}
+
+#[test]
+fn a_search_has_a_lower_limit() {
+    let domains: String = (0..1_001).map(|at| format!("c{at}.example\n")).collect();
+    assert_eq!(refusal(Task::SimilarCompanies, &domains), "a list can have at most 1000 rows");
 }
 
 proptest! {

@@ -31,6 +31,7 @@ pub async fn check(store: impl Store + Clone) {
     suite.locks_keep_every_concurrent_grant().await;
     let run = suite.simultaneous_starts_make_one_whole_run().await;
     suite.records_are_found_by_their_keys(&run).await;
+    suite.a_contact_is_a_negative_subject(&run).await;
     suite.a_dropped_transaction_frees_its_locks().await;
     suite.unstarted_quotes_are_listed_and_retired().await;
     suite.arena.close().await;
@@ -67,7 +68,8 @@ fn vendor() -> Vendor {
 }
 
 fn numbers(count: u32) -> List {
-    List::parse(Task::VerifyPhone, (0..count).map(|index| [("phone", format!("+1202555{index:04}"))])).unwrap()
+    let file: String = (0..count).map(|index| format!("+1202555{index:04}\n")).collect();
+    sheet::import(file.as_bytes(), Task::VerifyPhone, &sheet::Hints::default()).unwrap().checked.into_list().unwrap()
 }
 
 fn cell(index: u32) -> Cell {
@@ -116,7 +118,7 @@ impl Suite<'_> {
         let page = self.arena.page(ME, run.id, None, ENTRIES).await.unwrap();
         assert!(page.rows.iter().map(|row| &row.entry).eq(list.entries().iter()));
         for row in &page.rows {
-            let attempt = row.answer().unwrap();
+            let attempt = row.results[0].attempt().unwrap();
             let output = attempt.answer.output.as_ref().unwrap();
             assert_eq!(
                 (output["phone"].as_str(), output["carrier"].as_str()),
@@ -136,7 +138,9 @@ impl Suite<'_> {
         let (mut snapshot, absent, list) = (self.read().await, RunId(1), numbers(ENTRIES));
         for positions in [0..1, 255..257, 256..512, 590..700, 5..5] {
             let expected = &list.entries()[positions.start as usize..positions.end.min(ENTRIES) as usize];
-            assert_eq!(snapshot.entries(run.id, positions).await.unwrap(), expected);
+            assert_eq!(snapshot.entries(run.id, positions.clone()).await.unwrap(), expected);
+            let lines = list.source().unwrap().lines.iter().skip(positions.start as usize).take(positions.len());
+            assert!(snapshot.lines(run.id, positions).await.unwrap().iter().eq(lines));
         }
         assert_eq!(snapshot.entries(absent, 0..5).await.unwrap(), []);
         assert_eq!(snapshot.runs(&[absent, run.id]).await.unwrap(), std::slice::from_ref(run));
@@ -151,6 +155,17 @@ impl Suite<'_> {
         let attempts = snapshot.attempts(run.id, &[cell(2), Cell { slot: 1, ..cell(3) }]).await.unwrap();
         assert_eq!(attempts.iter().map(|attempt| attempt.cell).collect::<Vec<_>>(), [cell(2)]);
         assert_eq!(snapshot.accounts(&[TeamId(99), ME.team]).await.unwrap().len(), 1);
+    }
+
+    async fn a_contact_is_a_negative_subject(&self, run: &Run) {
+        let cell = Cell { subject: Subject(i64::MIN + 1), slot: 63 };
+        let attempt = Attempt { cell, ..self.read().await.attempts(run.id, &[self::cell(0)]).await.unwrap().remove(0) };
+        let trails = vec![(run.id, cell.subject, Trail::default())];
+        self.commit(Changes { trails: trails.clone(), attempts: vec![attempt.clone()], ..Changes::default() }).await;
+        let mut snapshot = self.read().await;
+        assert_eq!(snapshot.trails(&[(run.id, cell.subject)]).await.unwrap(), trails);
+        assert_eq!(snapshot.trails_in(run.id, Subject::CONTACTS).await.unwrap(), [(cell.subject, Trail::default())]);
+        assert_eq!(snapshot.attempts(run.id, &[cell]).await.unwrap(), [attempt]);
     }
 
     async fn a_dropped_transaction_frees_its_locks(&self) {
@@ -174,6 +189,7 @@ impl Suite<'_> {
             (snapshot.quote(quotes[0].id).await.unwrap(), snapshot.entries(quotes[0].run, 0..1).await.unwrap()),
             (None, vec![])
         );
+        assert_eq!(snapshot.lines(quotes[0].run, 0..1).await.unwrap(), []);
         assert_eq!(snapshot.entries(quotes[1].run, 0..1).await.unwrap().len(), 1);
     }
 
@@ -249,6 +265,7 @@ impl Suite<'_> {
         );
         assert_eq!(snapshot.quote(run.id.into()).await.unwrap(), None);
         assert_eq!(snapshot.entries(run.id, 0..ENTRIES).await.unwrap(), []);
+        assert_eq!(snapshot.lines(run.id, 0..ENTRIES).await.unwrap(), []);
         assert_eq!(snapshot.trails_in(run.id, Subject::entry(0)..Subject::entry(ENTRIES)).await.unwrap(), []);
         assert_eq!(snapshot.attempts(run.id, &[cell(0), cell(599)]).await.unwrap(), []);
         assert_eq!(snapshot.unstarted_quotes(ME.user, 0).await.unwrap(), [quote.id]);

@@ -15,6 +15,7 @@ use crate::id::{Caller, ProcessId, QuoteId, RunId, TeamId, UserId};
 use crate::ledger::{Account, Posting};
 use crate::quote::Quote;
 use crate::run::Run;
+use crate::sheet::Line;
 use crate::trail::Trail;
 
 /// Keeps everything in memory, unencrypted. Clones share the same records.
@@ -25,6 +26,7 @@ pub struct MemoryStore(Arc<RwLock<Records>>);
 struct Records {
     quotes: HashMap<QuoteId, Quote>,
     lists: HashMap<QuoteId, Arc<[Entry]>>,
+    sheets: HashMap<QuoteId, Arc<[Line]>>,
     runs: HashMap<RunId, Run>,
     trails: HashMap<RunId, BTreeMap<Subject, Trail>>,
     attempts: HashMap<RunId, HashMap<Cell, Attempt>>,
@@ -34,6 +36,10 @@ struct Records {
 }
 
 struct Guard<G>(G);
+
+fn part<T: Clone>(items: Option<&Arc<[T]>>, positions: Range<u32>) -> Vec<T> {
+    items.map_or(&[][..], |items| items).iter().skip(positions.start as usize).take(positions.len()).cloned().collect()
+}
 
 #[async_trait]
 impl Store for MemoryStore {
@@ -46,10 +52,11 @@ impl Store for MemoryStore {
     }
 
     async fn sweep(&self, now: Timestamp) -> Result<bool> {
-        let Records { quotes, lists, runs, trails, attempts, leases, .. } = &mut *self.0.write().await;
+        let Records { quotes, lists, sheets, runs, trails, attempts, leases, .. } = &mut *self.0.write().await;
         runs.retain(|_, run| run.is_running() || run.keep_until > now);
         quotes.retain(|_, quote| if quote.started { runs.contains_key(&quote.run) } else { quote.keep_until() > now });
         lists.retain(|quote, _| quotes.contains_key(quote));
+        sheets.retain(|quote, _| quotes.contains_key(quote));
         trails.retain(|run, _| runs.contains_key(run));
         attempts.retain(|run, _| runs.contains_key(run));
         leases.retain(|_, lease| lease.expires_at > now);
@@ -71,8 +78,11 @@ impl<G: Deref<Target = Records> + Send> Snapshot for Guard<G> {
     }
 
     async fn entries(&mut self, run: RunId, positions: Range<u32>) -> Result<Vec<Entry>> {
-        let list = self.0.lists.get(&run.into()).map_or(&[][..], |list| list);
-        Ok(list.iter().skip(positions.start as usize).take(positions.len()).cloned().collect())
+        Ok(part(self.0.lists.get(&run.into()), positions))
+    }
+
+    async fn lines(&mut self, run: RunId, positions: Range<u32>) -> Result<Vec<Line>> {
+        Ok(part(self.0.sheets.get(&run.into()), positions))
     }
 
     async fn runs(&mut self, ids: &[RunId]) -> Result<Vec<Run>> {
@@ -142,9 +152,11 @@ impl Transaction for Guard<OwnedRwLockWriteGuard<Records>> {
         for quote in changes.retired_quotes {
             records.quotes.remove(&quote);
             records.lists.remove(&quote);
+            records.sheets.remove(&quote);
         }
         records.quotes.extend(changes.quotes.into_iter().map(|quote| (quote.id, quote)));
         records.lists.extend(changes.lists.into_iter().map(|(run, list)| (run.into(), list)));
+        records.sheets.extend(changes.sheets.into_iter().map(|(run, lines)| (run.into(), lines)));
         records.runs.extend(changes.runs.into_iter().map(|run| (run.id, run)));
         records.accounts.extend(changes.accounts.into_iter().map(|account| (account.team, account)));
         records.leases.extend(changes.leases.into_iter().map(|lease| (lease.process, lease)));

@@ -1,6 +1,6 @@
 //! Where records are kept. A store holds no rule: it reads, locks and writes what it is told to.
 //!
-//! Quotes, lists, runs and answers hold personal data, so a store that writes them anywhere must
+//! Quotes, lists, files, runs and answers hold personal data, so a store that writes them anywhere must
 //! encrypt them. With the `conformance` feature, `conformance::check` tests an implementation.
 
 #[cfg(any(test, feature = "conformance"))]
@@ -21,6 +21,7 @@ use crate::id::{Caller, ProcessId, QuoteId, RunId, TeamId, UserId};
 use crate::ledger::{Account, Posting};
 use crate::quote::Quote;
 use crate::run::Run;
+use crate::sheet::Line;
 use crate::trail::Trail;
 
 /// A store's result.
@@ -64,7 +65,9 @@ pub struct Changes {
     pub quotes: Vec<Quote>,
     /// The entries of new runs. A list is written once, with the quote that would start its run.
     pub lists: Vec<(RunId, Arc<[Entry]>)>,
-    /// Unstarted quotes to delete, each with the list that was written with it.
+    /// The rows of the files that those lists came from, written with them.
+    pub sheets: Vec<(RunId, Arc<[Line]>)>,
+    /// Unstarted quotes to delete, each with the list and file that were written with it.
     pub retired_quotes: Vec<QuoteId>,
     /// By id.
     pub runs: Vec<Run>,
@@ -91,7 +94,7 @@ pub trait Store: Send + Sync + 'static {
 
     /// Deletes a bounded number of expired records, and says whether there may be more.
     ///
-    /// A run that is not running expires at [`Run::keep_until`], with its list, quotes, trails and
+    /// A run that is not running expires at [`Run::keep_until`], with its list, file, quotes, trails and
     /// attempts; an unstarted quote at [`Quote::keep_until`]; a lease when it ends. The ledger never does.
     async fn sweep(&self, now: Timestamp) -> Result<bool>;
 }
@@ -107,6 +110,9 @@ pub trait Snapshot: Send {
 
     /// The entries of a list at these positions, in order, as far as it goes.
     async fn entries(&mut self, run: RunId, positions: Range<u32>) -> Result<Vec<Entry>>;
+
+    /// The rows of a list's file at these positions, in order, as far as it goes.
+    async fn lines(&mut self, run: RunId, positions: Range<u32>) -> Result<Vec<Line>>;
 
     /// Runs by id.
     async fn runs(&mut self, ids: &[RunId]) -> Result<Vec<Run>>;

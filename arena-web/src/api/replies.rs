@@ -1,14 +1,15 @@
-//! What the API and `--format json` write.
+//! What the API and `--format json` write about tasks, quotes and history.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Not;
 
+use arena_core::sheet::Column;
 use arena_core::{
-    Arena, Basis, Caller, Entry, Field, Listing, Micros, Mode, Offer, Output, Page, Quote, QuoteId, Row, Run, RunId,
+    Arena, Basis, Caller, Checked, Entry, Field, Listing, Micros, Mode, Offer, Problem, Quote, QuoteId, Run, RunId,
     RunState, Task, Tier,
 };
 use jiff::Timestamp;
-use serde::{Deserialize, Serialize, Serializer};
+use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Copy, Default, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -64,11 +65,16 @@ pub struct Preview {
     #[serde(flatten)]
     terms: Terms,
     available: bool,
+    default: bool,
 }
 
 impl From<&Listing> for Preview {
     fn from(listing: &Listing) -> Self {
-        Self { terms: Terms::new(&listing.offer, 1), available: listing.unavailable.is_none() }
+        Self {
+            terms: Terms::new(&listing.offer, 1),
+            available: listing.unavailable.is_none(),
+            default: listing.is_default,
+        }
     }
 }
 
@@ -80,6 +86,8 @@ pub struct TaskInfo {
     variants: Vec<&'static [Field]>,
     examples: Vec<Vec<BTreeMap<Field, &'static str>>>,
     fields: Vec<&'static str>,
+    row_fields: Option<Vec<&'static str>>,
+    verifier: Option<Task>,
     max_entries: u32,
     providers: BTreeSet<String>,
     provider_previews: Vec<Vec<Preview>>,
@@ -100,10 +108,26 @@ impl TaskInfo {
                 .map(|shape| shape.examples.iter().map(|values| example(shape.required, values)).collect())
                 .collect(),
             fields: task.outputs().iter().map(|field| field.name).collect(),
+            row_fields: task.row_fields().map(|fields| fields.iter().map(|field| field.name).collect()),
+            verifier: task.verifier(),
             max_entries: task.max_entries(),
             providers: listings.iter().flatten().map(|listing| listing.offer.vendor.clone()).collect(),
             provider_previews: listings.iter().map(|listings| listings.iter().map(Preview::from).collect()).collect(),
         }
+    }
+}
+
+#[derive(Serialize)]
+pub struct Validated<'a> {
+    entries: &'a [Entry],
+    problems: &'a [Problem],
+    #[serde(skip_serializing_if = "Option::is_none")]
+    columns: Option<&'a [Column]>,
+}
+
+impl<'a> Validated<'a> {
+    pub fn new(checked: &'a Checked, columns: Option<&'a [Column]>) -> Self {
+        Self { entries: checked.entries(), problems: checked.problems(), columns }
     }
 }
 
@@ -120,7 +144,10 @@ pub struct Priced<'a> {
     max_cost_micro: Micros,
     may_be_cut_short: bool,
     expires_at: Timestamp,
+    auto_verify: bool,
+    until_valid: bool,
     providers: Vec<Terms>,
+    verifiers: Vec<Terms>,
     dropped: Vec<LeftOut<'a>>,
     #[serde(skip_serializing_if = "Not::not")]
     simulated: bool,
@@ -148,6 +175,9 @@ impl<'a> Priced<'a> {
             may_be_cut_short: quote.may_be_cut_short(),
             expires_at: quote.expires_at(),
             providers: quote.lines().map(|(offer, calls)| Terms::new(offer, calls)).collect(),
+            auto_verify: quote.plan.verify,
+            until_valid: quote.plan.until_valid,
+            verifiers: quote.verifier_lines().map(|(offer, calls)| Terms::new(offer, calls)).collect(),
             dropped: quote
                 .dropped
                 .iter()
@@ -194,119 +224,5 @@ impl<'a> From<&'a Run> for Outline<'a> {
             created_at: run.created_at,
             expires_at: run.keep_until,
         }
-    }
-}
-
-/// A run without its entries and results.
-#[derive(Serialize)]
-pub struct Totals<'a> {
-    #[serde(flatten)]
-    outline: Outline<'a>,
-    progress: u32,
-    total: u32,
-    found: u32,
-    cost_micro: Micros,
-    charged_micro: Micros,
-    unknown_costs: u32,
-    charge_pending: bool,
-    stop_reason: Option<String>,
-    can_resume: bool,
-    #[serde(skip_serializing_if = "Not::not")]
-    simulated: bool,
-}
-
-impl<'a> Totals<'a> {
-    pub fn new(run: &'a Run, simulated: bool) -> Self {
-        Self {
-            outline: run.into(),
-            progress: run.progress(),
-            total: run.total(),
-            found: run.found,
-            cost_micro: run.cost(),
-            charged_micro: run.charge(),
-            unknown_costs: run.unknown_costs(),
-            charge_pending: run.is_charge_pending(),
-            stop_reason: run.stop_reason(),
-            can_resume: run.can_resume(),
-            simulated,
-        }
-    }
-}
-
-#[derive(Serialize)]
-pub struct RunPage<'a> {
-    #[serde(flatten)]
-    totals: Totals<'a>,
-    identities: Vec<&'a Entry>,
-    results: Vec<CellReply<'a>>,
-    next: Option<u32>,
-}
-
-impl<'a> RunPage<'a> {
-    pub fn new(page: &'a Page, simulated: bool) -> Self {
-        Self {
-            totals: Totals::new(&page.run, simulated),
-            identities: page.rows.iter().map(|row| &row.entry).collect(),
-            results: results(page).collect(),
-            next: page.next(),
-        }
-    }
-}
-
-#[derive(Serialize)]
-pub struct CellReply<'a> {
-    id: String,
-    entry_index: u32,
-    provider: &'a str,
-    endpoint_id: &'a str,
-    state: &'static str,
-    output: Option<&'a Output>,
-    truncated: bool,
-    #[serde(serialize_with = "json_or_text")]
-    raw: Option<&'a str>,
-    raw_omitted: bool,
-    detail: Option<&'a str>,
-    estimate_micro: Micros,
-    cost_micro: Option<Micros>,
-    charged_micro: Micros,
-    duration_ms: Option<u32>,
-    upstream_status: Option<u16>,
-}
-
-pub fn results(page: &Page) -> impl Iterator<Item = CellReply<'_>> {
-    page.rows.iter().flat_map(|row| {
-        page.run.plan.offers.iter().enumerate().map(move |(slot, offer)| CellReply::new(row, slot, offer))
-    })
-}
-
-impl<'a> CellReply<'a> {
-    fn new(row: &'a Row, slot: usize, offer: &'a Offer) -> Self {
-        let (result, attempt) = (&row.results[slot], row.results[slot].attempt());
-        let answer = attempt.map(|attempt| &attempt.answer);
-        Self {
-            id: row.cell(slot).to_string(),
-            entry_index: row.index,
-            provider: &offer.vendor,
-            endpoint_id: &offer.endpoint,
-            state: result.state(),
-            output: answer.and_then(|answer| answer.output.as_ref()),
-            truncated: answer.is_some_and(|answer| answer.truncated),
-            raw: answer.and_then(|answer| answer.raw.as_deref()),
-            raw_omitted: answer.is_some_and(|answer| answer.raw_omitted),
-            detail: result.detail(),
-            estimate_micro: attempt.map_or(offer.estimate, |attempt| attempt.estimate),
-            cost_micro: attempt.map_or(Some(Micros::ZERO), |attempt| attempt.cost),
-            charged_micro: attempt.map_or(Micros::ZERO, |attempt| attempt.charge),
-            duration_ms: attempt.and_then(|attempt| attempt.duration_ms),
-            upstream_status: attempt.and_then(|attempt| attempt.upstream_status),
-        }
-    }
-}
-
-/// Parsed and not spliced in, so that a reply too deep or too broken for a client's parser goes as text.
-fn json_or_text<S: Serializer>(raw: &Option<&str>, serializer: S) -> Result<S::Ok, S::Error> {
-    match raw.and_then(|raw| serde_json::from_str::<serde_json::Value>(raw).ok()) {
-        Some(json) => json.serialize(serializer),
-        None => raw.serialize(serializer),
     }
 }

@@ -3,12 +3,17 @@
 use std::collections::BTreeMap;
 use std::fmt;
 
-use arena_core::{Field, List, Micros, Options, QuoteId, RunId, Task};
+use arena_core::export::{Form, Format};
+use arena_core::sheet::{self, Column, Hints, Role};
+use arena_core::{Checked, Field, Micros, Options, QuoteId, RunId, Task, Thumb};
+use axum::body::Bytes;
+use axum::extract::Request;
 use serde::de::{self, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 
 use super::replies::WireMode;
 use crate::error::WebError;
+use crate::extract::{self, LIST_BODY};
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -22,6 +27,54 @@ pub struct PlanRequest {
     max_cost_micro: Option<Amount>,
     #[serde(default)]
     keep_order: bool,
+    #[serde(default)]
+    auto_verify: bool,
+    #[serde(default)]
+    until_valid: bool,
+    verifiers: Option<Vec<String>>,
+    /// Ignored by tasks that have no quality check.
+    #[serde(default, rename = "quality")]
+    _quality: bool,
+    /// Pasted from a spreadsheet.
+    rows: Option<String>,
+    shape: Option<Vec<Field>>,
+    #[serde(default)]
+    columns: BTreeMap<Role, String>,
+    sheet: Option<String>,
+    #[serde(default)]
+    skip_problems: bool,
+}
+
+/// A plan whose input has been validated.
+pub struct Submission {
+    pub checked: Checked,
+    pub columns: Vec<Column>,
+    pub options: Options,
+    pub skips_problems: bool,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct RatingRequest {
+    /// It has to be given, so that an empty body clears nothing.
+    #[serde(deserialize_with = "Option::deserialize")]
+    pub value: Option<Thumb>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct ReportRequest {
+    pub reason: Option<String>,
+    pub comment: Option<String>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct ExportParams {
+    #[serde(default)]
+    pub form: Form,
+    #[serde(default)]
+    pub format: Format,
 }
 
 #[derive(Deserialize)]
@@ -57,18 +110,47 @@ type Identity = BTreeMap<Field, Option<String>>;
 struct Identities(Vec<Identity>);
 
 impl PlanRequest {
-    pub fn into_parts(self) -> Result<(List, Options), WebError> {
-        let rows = match (self.identity, self.identities) {
-            (Some(one), None) => vec![one],
-            (None, Some(Identities(many))) => many,
-            _ => return Err(WebError::invalid("give either identity or identities")),
+    /// Reads a JSON body, or a form with that JSON as `plan` beside a `file`.
+    pub async fn read(request: Request) -> Result<Submission, WebError> {
+        let (mut json, mut file) = (Bytes::new(), None);
+        if extract::is_multipart(&request) {
+            for part in extract::parts(request).await? {
+                match part {
+                    (name, bytes) if name == "plan" => json = bytes,
+                    (name, bytes) if name == "file" && file.is_none() => file = Some(bytes),
+                    _ => return Err(WebError::invalid("a form has two parts: plan, which is JSON, and file")),
+                }
+            }
+        } else {
+            json = extract::body(request, LIST_BODY).await?;
+        }
+        extract::blocking(move || extract::json::<Self>(&json)?.check(file)).await
+    }
+
+    fn check(self, file: Option<Bytes>) -> Result<Submission, WebError> {
+        let typed = |rows: Vec<Identity>| {
+            let fields = |row: Identity| row.into_iter().filter_map(|(field, value)| Some((field.name(), value?)));
+            Checked::typed(self.capability, rows.into_iter().map(fields)).map(|checked| (checked, Vec::new()))
         };
-        let rows =
-            rows.into_iter().map(|row| row.into_iter().filter_map(|(field, value)| Some((field.name(), value?))));
-        let max_cost = self.max_cost_micro.map(Into::into);
-        let options =
-            Options { mode: self.mode.into(), vendors: self.providers, max_cost, keep_order: self.keep_order };
-        Ok((List::parse(self.capability, rows)?, options))
+        let hints = Hints { shape: self.shape, columns: self.columns.into_iter().collect(), sheet: self.sheet };
+        let (checked, columns) = match (self.identity, self.identities, file.or(self.rows.map(Bytes::from))) {
+            (Some(one), None, None) => typed(vec![one])?,
+            (None, Some(Identities(many)), None) => typed(many)?,
+            (None, None, Some(file)) => {
+                sheet::import(&file, self.capability, &hints).map(|it| (it.checked, it.columns))?
+            }
+            _ => return Err(WebError::invalid("give one of identity, identities, rows and a file")),
+        };
+        let options = Options {
+            mode: self.mode.into(),
+            vendors: self.providers,
+            max_cost: self.max_cost_micro.map(Into::into),
+            keep_order: self.keep_order,
+            verify: self.auto_verify,
+            until_valid: self.until_valid,
+            verifiers: self.verifiers,
+        };
+        Ok(Submission { checked, columns, options, skips_problems: self.skip_problems })
     }
 }
 

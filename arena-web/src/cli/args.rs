@@ -1,10 +1,11 @@
 //! The command line's grammar.
 
 use std::net::SocketAddr;
+use std::num::NonZeroU32;
 use std::path::PathBuf;
 
 use arena_core::sheet::Role;
-use arena_core::{Field, Micros, Mode, Options, RunId, Task};
+use arena_core::{Field, Micros, Mode, Options, RunId, Task, Thumb};
 use clap::{Args, Parser, Subcommand, ValueEnum};
 
 pub const DEFAULT_LISTEN: &str = "127.0.0.1:8787";
@@ -105,6 +106,31 @@ pub enum Command {
         #[command(flatten)]
         output: Destination,
     },
+    /// Write a run as the list it came from, with answers added
+    Export {
+        run: RunId,
+        /// One row for each call instead, checks included
+        #[arg(long)]
+        attempts: bool,
+        #[command(flatten)]
+        output: Destination,
+    },
+    /// Price and call one vendor that a run left uncalled
+    Try(Extra),
+    /// Price and check one email or phone number that a run found
+    Verify(Extra),
+    /// Give a result a thumb, and say what is wrong with it
+    Rate {
+        #[command(flatten)]
+        result: Place,
+        thumb: ThumbName,
+        /// A short label for the fault, such as wrong_person
+        #[arg(long)]
+        reason: Option<String>,
+        /// A note
+        #[arg(long)]
+        comment: Option<String>,
+    },
     /// Price and make the calls that a run never dispatched
     Resume {
         run: RunId,
@@ -117,6 +143,45 @@ pub enum Command {
         #[command(flatten)]
         output: Destination,
     },
+}
+
+/// One result of a run.
+#[derive(Args)]
+pub struct Place {
+    pub run: RunId,
+    /// The vendor's id
+    pub vendor: String,
+    /// The entry's number, as `arena show` lists it
+    #[arg(long, default_value = "1")]
+    pub entry: NonZeroU32,
+}
+
+#[derive(Args)]
+pub struct Extra {
+    #[command(flatten)]
+    pub result: Place,
+    /// Spend without asking
+    #[arg(long, short)]
+    pub yes: bool,
+    #[command(flatten)]
+    pub output: Destination,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum ThumbName {
+    Up,
+    Down,
+    None,
+}
+
+impl From<ThumbName> for Option<Thumb> {
+    fn from(name: ThumbName) -> Self {
+        match name {
+            ThumbName::Up => Some(Thumb::Up),
+            ThumbName::Down => Some(Thumb::Down),
+            ThumbName::None => None,
+        }
+    }
 }
 
 #[derive(Subcommand)]
@@ -132,7 +197,7 @@ pub enum CreditChange {
 pub struct Input {
     /// What to ask, such as people.email.find; `arena vendors` lists them
     pub task: Task,
-    /// A CSV or TSV file, or - for standard input
+    /// A CSV, TSV or XLSX file, or - for standard input
     #[arg(required_unless_present = "values", conflicts_with = "values")]
     pub file: Option<PathBuf>,
     /// One field of a single entry, instead of a file
@@ -144,6 +209,9 @@ pub struct Input {
     /// The column of a field, by heading or letter
     #[arg(long = "column", value_name = "FIELD=COLUMN", value_parser = column)]
     pub columns: Vec<(Role, String)>,
+    /// The worksheet to read, where a workbook has several that fit
+    #[arg(long, value_name = "NAME")]
+    pub sheet: Option<String>,
 }
 
 fn column(text: &str) -> Result<(Role, String), String> {
@@ -165,6 +233,23 @@ pub struct Choices {
     /// Try a Waterfall's vendors in the order given, and not cheapest first
     #[arg(long)]
     keep_order: bool,
+    /// Check each email or phone number that is found [default]
+    #[arg(long, overrides_with = "no_verify")]
+    verify: bool,
+    /// Do not check them
+    #[arg(long, conflicts_with = "until_valid")]
+    no_verify: bool,
+    /// Keep a Waterfall going after a contact that is invalid
+    #[arg(long)]
+    until_valid: bool,
+    /// The verifiers to use [default: all that are available]
+    #[arg(long, value_delimiter = ',', value_name = "IDS")]
+    verifiers: Option<Vec<String>>,
+    /// Ignored by tasks that have no quality check
+    #[arg(long, hide = true, overrides_with = "no_quality")]
+    quality: bool,
+    #[arg(long, hide = true)]
+    no_quality: bool,
     /// Leave out a file's invalid rows, and run the rest
     #[arg(long)]
     pub skip_problems: bool,
@@ -182,8 +267,10 @@ impl Choices {
             ModeName::Battle => Mode::Battle,
             ModeName::Waterfall => Mode::Waterfall,
         };
-        let vendors = self.vendors.as_ref().map(|ids| ids.iter().map(|id| id.trim().to_owned()).collect());
-        Options { mode, vendors, max_cost: self.max_cost, keep_order: self.keep_order }
+        let [vendors, verifiers] = [&self.vendors, &self.verifiers]
+            .map(|ids| Some(ids.as_ref()?.iter().map(|id| id.trim().to_owned()).collect()));
+        let Self { max_cost, keep_order, no_verify, until_valid, .. } = *self;
+        Options { mode, vendors, max_cost, keep_order, verify: !no_verify, until_valid, verifiers }
     }
 }
 
@@ -202,4 +289,5 @@ pub enum Format {
     Table,
     Json,
     Csv,
+    Xlsx,
 }

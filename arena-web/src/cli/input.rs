@@ -5,13 +5,13 @@ use std::io::{self, Read};
 use std::path::Path;
 
 use anyhow::Result;
-use arena_core::sheet::{self, Hints, MappingError, Sheet};
+use arena_core::sheet::{self, Hints, Imported, SheetError};
 use arena_core::{Checked, List};
-use serde_json::json;
 
 use super::args::{Format, Input};
 use super::sink::Sink;
 use super::{BadInput, Exit, say};
+use crate::api::replies::Validated;
 
 const MOST_PROBLEMS_SHOWN: usize = 20;
 
@@ -19,7 +19,7 @@ pub fn check(input: &Input, mut sink: Sink) -> Result<Exit> {
     let checked = read(input)?;
     let (entries, problems) = (checked.entries(), checked.problems());
     if sink.format == Format::Json {
-        sink.json(&json!({"entries": entries, "problems": problems}))?;
+        sink.json(&Validated::new(&checked, None))?;
     } else {
         if let Some(first) = entries.first() {
             let headings: Vec<_> = first.iter().map(|(field, _)| field.name()).collect();
@@ -55,24 +55,23 @@ pub fn list(input: &Input, skip_problems: bool) -> Result<List> {
 fn read(input: &Input) -> Result<Checked> {
     let Some(path) = &input.file else {
         let values: Option<Vec<_>> = input.values.iter().map(|value| value.split_once('=')).collect();
-        return Ok(Checked::typed(input.task, [values.ok_or(BadInput("write --input as FIELD=VALUE".into()))?])?);
+        let values = values.ok_or(BadInput("write --input as FIELD=VALUE".into()))?;
+        return Ok(Checked::typed(input.task, [values])?);
     };
     let refuse = |cause: &dyn std::fmt::Display| BadInput(format!("{}: {cause}", path.display()));
-    let sheet = Sheet::read(&bytes(path).map_err(|error| refuse(&error))?).map_err(|error| refuse(&error))?;
-    let hints = Hints { shape: input.shape.clone(), columns: input.columns.clone() };
-    let mapping = sheet.mapping(input.task, &hints).map_err(|error| match &error {
-        MappingError::SeveralShapes(shapes) => {
+    let hints = Hints { shape: input.shape.clone(), columns: input.columns.clone(), sheet: input.sheet.clone() };
+    let imported = sheet::import(&bytes(path).map_err(|error| refuse(&error))?, input.task, &hints);
+    let Imported { checked, columns, sheet, .. } = imported.map_err(|error| match &error {
+        SheetError::SeveralShapes(shapes) => {
             refuse(&format!("{error}; choose with --shape, as in --shape {}", shapes[0]))
         }
-        MappingError::SeveralColumns { role, .. } => refuse(&format!("{error}; choose with --column {role}=COLUMN")),
-        MappingError::NoColumns(_) => refuse(&format!("{error}; name them with --column FIELD=COLUMN")),
+        SheetError::SeveralColumns { role, .. } => refuse(&format!("{error}; choose with --column {role}=COLUMN")),
+        SheetError::SeveralSheets(_) => refuse(&format!("{error}; choose with --sheet")),
+        SheetError::NoColumns { .. } => refuse(&format!("{error}; name them with --column FIELD=COLUMN")),
         _ => refuse(&error),
     })?;
-    say!(
-        "Reading {}.",
-        mapping.columns().map(|(role, column)| format!("{role} from {column}")).collect::<Vec<_>>().join(", ")
-    );
-    let checked = sheet.check(&mapping)?;
+    let used: Vec<_> = columns.iter().filter_map(|column| Some(format!("{} from {column}", column.role?))).collect();
+    say!("Reading {}{}.", used.join(", "), sheet.map(|name| format!(" of the worksheet {name}")).unwrap_or_default());
     if checked.repeats() > 0 {
         say!("Rows that repeat an earlier one, and are bought once: {}.", checked.repeats());
     }

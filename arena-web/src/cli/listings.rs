@@ -1,7 +1,7 @@
 //! Prints vendors, quotes and history.
 
 use anyhow::Result;
-use arena_core::{Listing, Micros, Mode, Quote, Run, Shape, Task};
+use arena_core::{Listing, Micros, Mode, Purpose, Quote, Run, Shape, Task};
 use serde::Serialize;
 
 use super::args::Format;
@@ -76,9 +76,17 @@ pub async fn quote(app: &App, quote: &Quote, mut sink: Sink) -> Result<()> {
 }
 
 pub fn quote_rows(quote: &Quote) -> impl Iterator<Item = [String; 6]> {
-    quote.lines().map(|(offer, calls)| {
+    let lookups = quote.lines().map(|line| (line, ""));
+    lookups.chain(quote.verifier_lines().map(|line| (line, " (check)"))).map(|((offer, calls), role)| {
         let (price, most) = (offer.estimate.to_string(), (offer.estimate * calls).to_string());
-        [offer.vendor.clone(), price, offer.basis.terms().into(), offer.tier.to_string(), calls.to_string(), most]
+        [
+            format!("{}{role}", offer.vendor),
+            price,
+            offer.basis.terms().into(),
+            offer.tier.to_string(),
+            calls.to_string(),
+            most,
+        ]
     })
 }
 
@@ -92,7 +100,11 @@ pub fn quote_summary(quote: &Quote, balance: Micros) -> String {
         }
         _ => format!("up to {most}"),
     };
-    let mut lines = vec![format!("{} over {entries}: {price}.", plan.mode)];
+    let mut lines = vec![match quote.purpose {
+        Purpose::Try(_) => format!("Try: {price}."),
+        Purpose::Verify(_) => format!("Verify: {price}."),
+        _ => format!("{}{} over {entries}: {price}.", plan.mode, if plan.verify { " with verification" } else { "" }),
+    }];
     if quote.may_be_cut_short() {
         lines.push(format!(
             "Every step for every entry would cost {most}, so the ceiling may cut the run short; --max-cost sets it."
@@ -113,7 +125,7 @@ pub fn runs(runs: &[Run], mut sink: Sink) -> Result<()> {
     }
     let row = |run: &Run| {
         let (plan, started) = (&run.plan, format!("{:.0}", run.created_at));
-        let [count, found] = [plan.entry_count, run.found].map(|number| number.to_string());
+        let [count, found] = [plan.entry_count, run.kept].map(|number| number.to_string());
         let (task, mode, state) = (plan.task.to_string(), plan.mode.to_string(), run.state().to_string());
         [run.id.to_string(), started, task, mode, state, count, found, run.cost().to_string(), plan.first_entry.label()]
     };

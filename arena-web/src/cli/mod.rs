@@ -12,10 +12,11 @@ use std::io::{self, Write};
 use std::process::ExitCode;
 
 use anyhow::{Context, Result};
-use arena_core::{Caller, GrantError, ListError, QuoteError, RunError, StartError};
+use arena_core::export::Form;
+use arena_core::{Caller, FeedbackError, GrantError, ListError, QuoteError, RunError, StartError};
 use clap::Parser;
 
-use self::args::{Cli, Command, CreditChange, Global};
+use self::args::{Cli, Command, CreditChange, Extra, Global};
 use self::sink::Sink;
 use crate::{App, Credential, Home};
 
@@ -73,7 +74,10 @@ fn report(error: &anyhow::Error) -> Exit {
     match (error.downcast_ref(), error.downcast_ref(), error.downcast_ref()) {
         (Some(StartError::InsufficientCredit { .. }), ..) => Exit::CutShort,
         (_, Some(QuoteError::Run(RunError::Store(_))), _) => Exit::Failed,
-        (_, Some(_), _) | (.., Some(RunError::NotFound)) => Exit::BadInput,
+        (_, Some(_), _) | (.., Some(RunError::NotFound | RunError::NoSuchResult)) => Exit::BadInput,
+        _ if error.downcast_ref().is_some_and(|it| !matches!(it, FeedbackError::Run(RunError::Store(_)))) => {
+            Exit::BadInput
+        }
         _ if error.is::<BadInput>() || error.is::<ListError>() => Exit::BadInput,
         _ if matches!(error.downcast_ref(), Some(GrantError::OutOfRange)) => Exit::BadInput,
         _ => Exit::Failed,
@@ -129,18 +133,38 @@ async fn dispatch(app: &App, home: &Home, command: Command) -> Result<Exit> {
         Command::Runs { limit, before, output } => {
             listings::runs(&arena.history(ME, before, limit).await?, Sink::open(&output)?)?
         }
-        Command::Show { run, output } => results::write(app, run, Sink::open(&output)?).await?,
+        Command::Show { run, output } => results::write(app, run, None, Sink::for_run(&output)?).await?,
+        Command::Export { run, attempts, output } => {
+            results::export(app, run, if attempts { Form::Attempts } else { Form::Rows }, Sink::for_run(&output)?)
+                .await?;
+        }
+        Command::Try(Extra { result, yes, output }) => {
+            let (sink, cell) = (Sink::for_run(&output)?, results::cell(app, &result).await?);
+            return running::run(app, arena.quote_try(ME, result.run, cell).await?, yes, sink).await;
+        }
+        Command::Verify(Extra { result, yes, output }) => {
+            let (sink, cell) = (Sink::for_run(&output)?, results::cell(app, &result).await?);
+            return running::run(app, arena.quote_verify(ME, result.run, cell).await?, yes, sink).await;
+        }
+        Command::Rate { result, thumb, reason, comment } => {
+            let cell = results::cell(app, &result).await?;
+            if reason.is_some() || comment.is_some() {
+                arena.report(ME, result.run, cell, &reason.unwrap_or_default(), &comment.unwrap_or_default()).await?;
+            }
+            arena.rate(ME, result.run, cell, thumb.into()).await?;
+            results::summarize(&arena.run(ME, result.run).await?);
+        }
         Command::Check { input, output } => return input::check(&input, Sink::open(&output)?),
         Command::Quote { input, choices, output } => {
             let quote = running::quote(app, home, &input, &choices).await?;
             listings::quote(app, &quote, Sink::open(&output)?).await?;
         }
         Command::Run { input, choices, yes, output } => {
-            let sink = Sink::open(&output)?;
+            let sink = Sink::for_run(&output)?;
             return running::run(app, running::quote(app, home, &input, &choices).await?, yes, sink).await;
         }
         Command::Resume { run, max_cost, yes, output } => {
-            let sink = Sink::open(&output)?;
+            let sink = Sink::for_run(&output)?;
             return running::run(app, arena.quote_resume(ME, run, max_cost).await?, yes, sink).await;
         }
     }

@@ -1,119 +1,144 @@
-//! Prints a run. JSON and CSV go a page at a time, so a long run takes no more memory than a short one.
+//! Prints a run. JSON and files go a page at a time, so a long run takes no more memory than a short one.
 
 use std::io::{self, Write};
+use std::pin::pin;
 
 use anyhow::Result;
-use arena_core::{CellResult, Micros, Page, Row, Run, RunId};
+use arena_core::export::{self, Export, Form};
+use arena_core::{Cell, CellResult, ExportError, Micros, Page, Run, RunId, Subject, Thumb};
+use futures_util::TryStreamExt;
 
-use super::args::Format;
+use super::args::{Format, Place};
 use super::sink::Sink;
-use super::{ME, say};
+use super::{BadInput, ME, say};
 use crate::App;
-use crate::api::replies::{self, Totals};
+use crate::api::results::{Totals, results};
 
-const PAGE_ENTRIES: u32 = 1024;
 const TABLE_ENTRIES: u32 = 50;
 
-pub async fn write(app: &App, id: RunId, mut sink: Sink) -> Result<()> {
-    let limit = if sink.format == Format::Table { TABLE_ENTRIES } else { PAGE_ENTRIES };
-    let first = app.arena.page(ME, id, None, limit).await?;
-    let run = first.run.clone();
-    match sink.format {
-        Format::Table => tables(&first, &mut sink)?,
-        Format::Json => json(app, first, &mut sink).await?,
-        Format::Csv => csv(app, first, &mut sink).await?,
+/// A table shows only the entry of `focus`, if there is one.
+pub async fn write(app: &App, id: RunId, focus: Option<Cell>, mut sink: Sink) -> Result<()> {
+    match (sink.format, focus) {
+        (Format::Table, Some(cell)) => steps(&app.arena.row(ME, id, cell).await?, sink)?,
+        (Format::Table, None) => match app.arena.page(ME, id, None, TABLE_ENTRIES).await? {
+            page if page.run.plan.entry_count == 1 => steps(&page, sink)?,
+            page => overview(&page, sink)?,
+        },
+        (Format::Json, _) => {
+            json(app, id, &mut sink).await?;
+            sink.finish()?;
+        }
+        (Format::Csv | Format::Xlsx, _) => export(app, id, Form::Rows, sink).await?,
     }
-    sink.finish()?;
-    summarize(&run);
+    summarize(&app.arena.run(ME, id).await?);
     Ok(())
 }
 
-async fn next_page(app: &App, page: &Page) -> Result<Option<Page>> {
-    match page.next() {
-        Some(after) => Ok(Some(app.arena.page(ME, page.run.id, Some(after), PAGE_ENTRIES).await?)),
-        None => Ok(None),
+pub async fn export(app: &App, id: RunId, form: Form, sink: Sink) -> Result<()> {
+    let format = match sink.format {
+        Format::Table | Format::Csv => export::Format::Csv,
+        Format::Json => export::Format::Json,
+        Format::Xlsx => export::Format::Xlsx,
+    };
+    match app.arena.export(ME, id, Export { form, format, is_simulated: app.is_demo() }, sink).await {
+        Ok(sink) => sink.finish(),
+        // Unwrapped, since each has its own exit status.
+        Err(ExportError::Run(error)) => Err(error.into()),
+        Err(ExportError::Io(error)) => Err(error.into()),
     }
 }
 
-async fn json(app: &App, first: Page, sink: &mut Sink) -> Result<()> {
-    let totals = serde_json::to_string(&Totals::new(&first.run, app.is_demo()))?;
-    write!(sink, "{},\"next\":null,\"results\":[", totals.strip_suffix('}').unwrap_or(&totals))?;
-    let (mut page, mut identities, mut separator) = (Some(first), Vec::new(), "\n");
-    while let Some(current) = page {
-        for result in replies::results(&current) {
+pub async fn cell(app: &App, place: &Place) -> Result<Cell> {
+    let offers = app.arena.run(ME, place.run).await?.plan.offers;
+    let ids = || offers.iter().map(|offer| offer.vendor.as_str());
+    let slot = ids().position(|id| id == place.vendor);
+    let slot =
+        slot.ok_or_else(|| BadInput(format!("the run's vendors are {}", ids().collect::<Vec<_>>().join(", "))))?;
+    Ok(Cell { subject: Subject::entry(place.entry.get() - 1), slot })
+}
+
+async fn json(app: &App, id: RunId, sink: &mut Sink) -> Result<()> {
+    let (mut pages, mut identities, mut separator) = (pin!(app.arena.pages(ME, id)), Vec::new(), "\n");
+    while let Some(page) = pages.try_next().await? {
+        if identities.is_empty() {
+            let totals = serde_json::to_string(&Totals::new(&page.run, app.is_demo()))?;
+            write!(sink, "{},\"next\":null,\"results\":[", totals.strip_suffix('}').unwrap_or(&totals))?;
+        }
+        for result in results(&page) {
             sink.write_all(std::mem::replace(&mut separator, ",\n").as_bytes())?;
             serde_json::to_writer(&mut *sink, &result).map_err(io::Error::from)?;
         }
-        page = next_page(app, &current).await?;
-        identities.extend(current.rows.into_iter().map(|row| row.entry));
+        identities.extend(page.rows.into_iter().map(|row| row.entry));
     }
     Ok(writeln!(sink, "],\n\"identities\":{}}}", serde_json::to_string(&identities)?)?)
 }
 
-async fn csv(app: &App, first: Page, sink: &mut Sink) -> Result<()> {
-    let (mut writer, run) = (csv::Writer::from_writer(sink), first.run.clone());
-    let headings = run.plan.fields().into_iter().map(|field| field.name()).chain(["answer", "vendor", "cost"]);
-    writer.write_record(headings.chain(app.is_demo().then_some("simulated"))).map_err(io::Error::from)?;
-    let mut page = Some(first);
-    while let Some(current) = page {
-        for row in &current.rows {
-            let cells = row
-                .entry
-                .iter()
-                .map(|(_, value)| value.to_owned())
-                .chain(answer(&run, row))
-                .chain(app.is_demo().then(|| "yes".into()));
-            writer
-                .write_record(cells.map(|cell| arena_core::sheet::inert(&cell).into_owned()))
-                .map_err(io::Error::from)?;
-        }
-        page = next_page(app, &current).await?;
-    }
-    Ok(writer.flush()?)
+/// One entry, vendor by vendor.
+fn steps(page: &Page, mut sink: Sink) -> Result<()> {
+    let step = |result: &CellResult| {
+        let attempt = result.attempt();
+        [
+            page.run.plan.offer(result.cell.slot).vendor.clone(),
+            result.state().replace('_', " "),
+            answer(&page.run, result),
+            attempt.map(|attempt| cost(attempt.cost)).unwrap_or_default(),
+            attempt.and_then(|attempt| attempt.duration_ms).map(|millis| format!("{millis} ms")).unwrap_or_default(),
+            notes(result),
+        ]
+    };
+    sink.rows(
+        &["vendor", "result", "answer", ">cost", ">time", "notes"],
+        page.rows.iter().flat_map(|row| &row.results).map(step),
+    )?;
+    sink.finish()
 }
 
-fn tables(page: &Page, sink: &mut Sink) -> Result<()> {
+fn overview(page: &Page, mut sink: Sink) -> Result<()> {
     let run = &page.run;
-    if let ([row], 1) = (&page.rows[..], run.plan.entry_count) {
-        let steps = run.plan.offers.iter().zip(&row.results).map(|(offer, result)| step(run, &offer.vendor, result));
-        return sink.rows(&["vendor", "result", "answer", ">cost", ">time"], steps);
-    }
-    let entries = page.rows.iter().map(|row| std::iter::once(row.entry.label()).chain(answer(run, row)));
-    sink.rows(&["entry", "answer", "vendor", ">cost"], entries)?;
+    let entries = page.rows.iter().map(|row| {
+        let hit = row.answer().map(|hit| [answer(run, hit), run.plan.offer(hit.cell.slot).vendor.clone(), notes(hit)]);
+        let [answer, vendor, notes] = hit.unwrap_or_default();
+        [(row.index + 1).to_string(), row.entry.label(), answer, vendor, cost(row.cost), notes]
+    });
+    sink.rows(&[">#", "entry", "answer", "vendor", ">cost", "notes"], entries)?;
     if page.next().is_some() {
         writeln!(
             sink,
-            "…and {} more; --format csv or json has them all.",
-            run.plan.entry_count as usize - page.rows.len()
+            "…and {} more; `arena export {}` has them all.",
+            run.plan.entry_count as usize - page.rows.len(),
+            run.id
         )?;
     }
     writeln!(sink)?;
-    let vendors = run.vendors().map(|(offer, tally)| {
+    let vendors = run.vendors().map(|vendor| (vendor, "")).chain(run.verifiers().map(|vendor| (vendor, " (check)")));
+    let vendors = vendors.filter(|((_, tally), _)| tally.calls() > 0).map(|((offer, tally), role)| {
         let counts =
-            [tally.calls(), tally.hits, tally.misses, tally.failures + tally.lost].map(|count| count.to_string());
-        std::iter::once(offer.vendor.clone()).chain(counts).chain([total(tally.cost, tally.unknown_costs)])
+            [tally.calls(), tally.hits, tally.kept, tally.failures + tally.lost].map(|count| count.to_string());
+        let figures = [
+            total(tally.cost, tally.unknown_costs),
+            tally.cost_per_kept().map_or("-".into(), |cost| cost.rounded().to_string()),
+            tally.median_ms().map_or("-".into(), |millis| format!("{millis:.0} ms")),
+        ];
+        std::iter::once(format!("{}{role}", offer.vendor)).chain(counts).chain(figures)
     });
-    sink.rows(&["vendor", ">calls", ">found", ">no match", ">failed", ">cost"], vendors)
+    sink.rows(&["vendor", ">calls", ">found", ">kept", ">failed", ">cost", ">per kept", ">median"], vendors)?;
+    sink.finish()
 }
 
-fn step(run: &Run, vendor: &str, result: &CellResult) -> [String; 5] {
-    let attempt = result.attempt();
-    let output = attempt.and_then(|attempt| attempt.answer.output.as_ref());
-    [
-        vendor.to_owned(),
-        result.state().replace('_', " "),
-        output.map_or_else(|| result.detail().unwrap_or_default().to_owned(), |output| run.plan.task.headline(output)),
-        attempt.map(|attempt| cost(attempt.cost)).unwrap_or_default(),
-        attempt.and_then(|attempt| attempt.duration_ms).map(|millis| format!("{millis} ms")).unwrap_or_default(),
-    ]
+fn answer(run: &Run, result: &CellResult) -> String {
+    result
+        .output()
+        .map_or_else(|| result.detail().unwrap_or_default().to_owned(), |output| run.plan.task.headline(output))
 }
 
-fn answer(run: &Run, row: &Row) -> [String; 3] {
-    let hit = row.answer().and_then(|hit| {
-        Some((run.plan.task.headline(hit.answer.output.as_ref()?), run.plan.offers[hit.cell.slot].vendor.clone()))
+fn notes(result: &CellResult) -> String {
+    let check = result.verification.as_ref().map(|check| match (result.verdict, check.progress.detail()) {
+        (Some(verdict), _) => verdict.to_string(),
+        (None, Some(why)) => format!("not verified: {why}"),
+        (None, None) => "being verified".into(),
     });
-    let (answer, vendor) = hit.unwrap_or_default();
-    [answer, vendor, cost(row.cost())]
+    let thumb = result.thumb().map(|thumb| if thumb == Thumb::Up { "thumbs up" } else { "thumbs down" }.to_owned());
+    check.into_iter().chain(thumb).chain(result.notices.iter().map(ToString::to_string)).collect::<Vec<_>>().join("; ")
 }
 
 fn cost(cost: Option<Micros>) -> String {
@@ -124,11 +149,23 @@ fn total(known: Micros, unknown: u32) -> String {
     if unknown == 0 { known.to_string() } else { format!("{known} + {unknown} unknown") }
 }
 
-fn summarize(run: &Run) {
+pub fn summarize(run: &Run) {
+    let each = run.cost_per_result().filter(|each| run.kept > 1 && *each > Micros::ZERO);
+    let each = each.map(|each| format!(" ({} each)", each.rounded())).unwrap_or_default();
     let charged =
         if run.charge() > Micros::ZERO { format!(", {} of it from team credit", run.charge()) } else { String::new() };
     let cost = total(run.cost(), run.unknown_costs());
-    say!("Run {} {}: {} of {} found for {cost}{charged}.", run.id, run.state(), run.found, run.plan.entry_count);
+    say!("Run {} {}: {} of {} found for {cost}{each}{charged}.", run.id, run.state(), run.kept, run.plan.entry_count);
+    if run.found > run.kept {
+        say!("Entries whose only answers were invalid or thumbed down: {}.", run.found - run.kept);
+    }
+    for (award, slots) in run.awards().iter() {
+        say!(
+            "{}: {}",
+            award.to_uppercase(),
+            slots.iter().map(|slot| run.plan.offer(*slot).name.as_str()).collect::<Vec<_>>().join(", ")
+        );
+    }
     if let Some(reason) = run.stop_reason() {
         say!("{reason}");
     }

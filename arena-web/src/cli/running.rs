@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 
 use anyhow::{Result, bail};
-use arena_core::{Micros, Quote, QuoteError, Run, RunId, RunState};
+use arena_core::{Micros, Purpose, Quote, QuoteError, Run, RunId, RunState};
 use indicatif::{ProgressBar, ProgressStyle};
 
 use super::args::{Choices, Input};
@@ -43,8 +43,10 @@ pub async fn run(app: &App, quote: Quote, yes: bool, sink: Sink) -> Result<Exit>
     let id = app.arena.start(ME, quote.id).await?.id;
     say!("Started run {id}.");
     let run = follow(app, id, signals).await?;
-    results::write(app, id, sink).await?;
+    let cell = if let Purpose::Try(cell) | Purpose::Verify(cell) = quote.purpose { Some(cell) } else { None };
+    results::write(app, id, cell, sink).await?;
     Ok(match run.state() {
+        _ if cell.is_some() => Exit::Done,
         RunState::Completed if run.cut_short().is_none() => Exit::Done,
         RunState::Completed | RunState::Cancelled => Exit::CutShort,
         _ => Exit::Failed,
@@ -67,7 +69,7 @@ async fn follow(app: &App, id: RunId, mut signals: Signals) -> Result<Run> {
                 Some(run) => {
                     bar.set_length(run.total().into());
                     bar.set_position(run.progress().into());
-                    bar.set_message(format!("{} of {} found, {}", run.found, run.plan.entry_count, run.cost().rounded()));
+                    bar.set_message(format!("{} of {} found, {}", run.kept, run.plan.entry_count, run.cost().rounded()));
                 }
                 None => break,
             },

@@ -2,10 +2,10 @@
 
 use std::borrow::Cow;
 use std::fs::File;
-use std::io::{self, BufWriter, Write};
+use std::io::{self, BufWriter, IsTerminal, Write};
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use arena_core::sheet::inert;
 use clap::ValueEnum;
 use comfy_table::{CellAlignment, Table, presets};
@@ -25,6 +25,12 @@ pub struct Sink {
 
 impl Sink {
     pub fn open(destination: &Destination) -> Result<Self> {
+        let sink = Self::for_run(destination)?;
+        ensure!(sink.format != Format::Xlsx, BadInput("only a run can be written as XLSX".into()));
+        Ok(sink)
+    }
+
+    pub fn for_run(destination: &Destination) -> Result<Self> {
         let path = destination.output.as_deref().filter(|path| *path != Path::new("-"));
         let by_extension = || Format::from_str(path?.extension()?.to_str()?, true).ok();
         let format = destination.format.or_else(by_extension).unwrap_or(if path.is_some() {
@@ -37,6 +43,9 @@ impl Sink {
                 let (file, pending) = create(path)
                     .map_err(|error| BadInput(format!("{} cannot be written: {}", path.display(), error.kind())))?;
                 (Box::new(file), pending)
+            }
+            None if format == Format::Xlsx && io::stdout().is_terminal() => {
+                return Err(BadInput("a workbook cannot be shown here; name a file with --output".into()).into());
             }
             None => (Box::new(io::stdout()), None),
         };

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use arena_core::sheet::{Hints, Sheet};
+use arena_core::sheet::{self, Hints};
 use arena_core::{Caller, Listing, Micros, Mode, Options, Page, Quote, QuoteId, Run, RunId, Task};
 use askama::Template;
 use askama_web::WebTemplate;
@@ -83,8 +83,8 @@ pub async fn quote(State(app): State<App>, SignedIn(caller): SignedIn, request: 
         };
         let task: Task = values("task").next().unwrap_or_default().parse().map_err(WebError::invalid)?;
         let mode = if values("mode").any(|mode| mode == "battle") { Mode::Battle } else { Mode::Waterfall };
-        let sheet = Sheet::read(values("rows").next().unwrap_or_default().as_bytes())?;
-        let list = sheet.check(&sheet.mapping(task, &Hints::default())?)?.into_list()?;
+        let rows = values("rows").next().unwrap_or_default();
+        let list = sheet::import(rows.as_bytes(), task, &Hints::default())?.checked.into_list()?;
         Ok((list, Options { mode, vendors: Some(values("vendor").map(String::from).collect()), ..Options::default() }))
     })
     .await?;

@@ -29,8 +29,15 @@ use sqlx::{Any, AssertSqlSafe};
 
 use self::database::Engine;
 
-/// Entries per row of `list_chunks`.
+/// Entries or lines per row of `list_chunks`.
 const CHUNK: u32 = 256;
+
+/// The values of `list_chunks.part`.
+#[derive(Clone, Copy)]
+enum ListPart {
+    Entries = 0,
+    Lines = 1,
+}
 
 /// A [`Database`] whose key is known to be right. Clones share its connections.
 #[derive(Clone)]

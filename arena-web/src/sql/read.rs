@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use arena_core::sheet::Line;
 use arena_core::store::{Lease, Result, Snapshot, async_trait};
 use arena_core::{
     Account, Attempt, Caller, Cell, Entry, Micros, Posting, ProcessId, Quote, QuoteId, Run, RunId, Subject, TeamId,
@@ -12,7 +13,7 @@ use serde::de::DeserializeOwned;
 use sqlx::any::AnyRow;
 use sqlx::{Any, Decode, Row, Type, query};
 
-use super::{CHUNK, Query, Session, damaged, failure};
+use super::{CHUNK, ListPart, Query, Session, damaged, failure};
 
 fn get<'r, T: Decode<'r, Any> + Type<Any>>(row: &'r AnyRow, column: usize) -> Result<T> {
     row.try_get(column).map_err(failure)
@@ -47,6 +48,19 @@ fn found(rows: &[AnyRow]) -> impl Iterator<Item = &AnyRow> {
 impl Session {
     async fn fetch_sealed<T: DeserializeOwned>(&mut self, query: Query) -> Result<Vec<T>> {
         self.fetch(query).await?.iter().map(|row| self.key.open(get(row, 0)?)).collect()
+    }
+
+    async fn fetch_list<T: DeserializeOwned>(
+        &mut self,
+        run: RunId,
+        part: ListPart,
+        positions: Range<u32>,
+    ) -> Result<Vec<T>> {
+        let sql = "SELECT sealed FROM list_chunks WHERE run_id = $1 AND part = $2 AND chunk >= $3 AND chunk < $4 ORDER BY chunk";
+        let (first, end) = (i64::from(positions.start / CHUNK), i64::from(positions.end.div_ceil(CHUNK)));
+        let chunks =
+            self.fetch_sealed::<Vec<T>>(query(sql).bind(run.0).bind(part as i64).bind(first).bind(end)).await?;
+        Ok(chunks.into_iter().flatten().skip((positions.start % CHUNK) as usize).take(positions.len()).collect())
     }
 
     async fn fetch_attempts(&mut self, query: Query) -> Result<Vec<Attempt>> {
@@ -88,13 +102,11 @@ impl Snapshot for Session {
     }
 
     async fn entries(&mut self, run: RunId, positions: Range<u32>) -> Result<Vec<Entry>> {
-        let sql = "SELECT sealed FROM list_chunks WHERE run_id = $1 AND chunk >= $2 AND chunk < $3 ORDER BY chunk";
-        let chunks = query(sql)
-            .bind(run.0)
-            .bind(i64::from(positions.start / CHUNK))
-            .bind(i64::from(positions.end.div_ceil(CHUNK)));
-        let entries = self.fetch_sealed::<Vec<Entry>>(chunks).await?.into_iter().flatten();
-        Ok(entries.skip((positions.start % CHUNK) as usize).take(positions.len()).collect())
+        self.fetch_list(run, ListPart::Entries, positions).await
+    }
+
+    async fn lines(&mut self, run: RunId, positions: Range<u32>) -> Result<Vec<Line>> {
+        self.fetch_list(run, ListPart::Lines, positions).await
     }
 
     async fn runs(&mut self, ids: &[RunId]) -> Result<Vec<Run>> {

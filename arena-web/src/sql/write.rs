@@ -3,11 +3,11 @@
 //! `WHERE true` lets SQLite tell an upsert's `ON` from a join's.
 
 use arena_core::store::{Changes, Lock, Result, Transaction, async_trait};
-use arena_core::{Answer, Attempt, Posting, Quote, Run};
+use arena_core::{Answer, Attempt, Posting, Quote, Run, RunId};
 use serde::Serialize;
 
 use super::database::Engine;
-use super::{CHUNK, Session, damaged, failure};
+use super::{CHUNK, ListPart, Session, damaged, failure};
 
 /// Bounds the memory that one statement's parameter takes.
 const MOST_ROWS: usize = 256;
@@ -24,8 +24,7 @@ const QUOTES: &str = "
     ON CONFLICT (id) DO UPDATE SET started = excluded.started, sealed = excluded.sealed";
 
 const LIST_CHUNKS: &str = "
-    INSERT INTO list_chunks (run_id, chunk, sealed)
-    SELECT CAST(value->>0 AS BIGINT), CAST(value->>1 AS BIGINT), value->>2 FROM {rows}";
+    INSERT INTO list_chunks (run_id, part, chunk, sealed) VALUES ($1, $2, $3, $4)";
 
 const RUNS: &str = "
     INSERT INTO runs (id, user_id, team_id, running, created_at, keep_until, sealed)
@@ -141,8 +140,10 @@ impl Transaction for Session {
         self.write(RETIRE_QUOTES, &changes.retired_quotes, |id| Ok([id.0])).await?;
         self.write(QUOTES, &changes.quotes, quote).await?;
         for (run, entries) in &changes.lists {
-            let chunks: Vec<_> = entries.chunks(CHUNK as usize).enumerate().collect();
-            self.write(LIST_CHUNKS, &chunks, |(chunk, entries)| Ok((run.0, *chunk, key.seal(*entries)?))).await?;
+            self.write_list(*run, ListPart::Entries, entries).await?;
+        }
+        for (run, lines) in &changes.sheets {
+            self.write_list(*run, ListPart::Lines, lines).await?;
         }
         self.write(RUNS, &changes.runs, run).await?;
         self.write(TRAILS, &changes.trails, |(run, subject, trail)| {
@@ -158,6 +159,15 @@ impl Transaction for Session {
 }
 
 impl Session {
+    /// A chunk is large enough to be worth a statement of its own.
+    async fn write_list<T: Serialize + Sync>(&mut self, run: RunId, part: ListPart, items: &[T]) -> Result<()> {
+        for (chunk, items) in (0_i64..).zip(items.chunks(CHUNK as usize)) {
+            self.fetch(sqlx::query(LIST_CHUNKS).bind(run.0).bind(part as i64).bind(chunk).bind(self.key.seal(items)?))
+                .await?;
+        }
+        Ok(())
+    }
+
     async fn write<T, R: Serialize>(
         &mut self,
         sql: &'static str,

@@ -1,4 +1,5 @@
 //! Hunter and Tomba on loopback. The first label of the domain that is asked about, less its digits, says how to answer.
+//! Every address is valid, except at `dead`.
 
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
@@ -54,6 +55,11 @@ async fn answer(
     Query(query): Query<HashMap<String, String>>,
     headers: HeaderMap,
 ) -> Response {
+    if let Some(email) = query.get("email") {
+        mock.calls.lock().unwrap().push(format!("check {email}"));
+        let status = if email.contains("@dead") { "invalid" } else { "valid" };
+        return Json(json!({"data": {"status": status, "email": {"status": status}}})).into_response();
+    }
     let domain = query.get("domain").cloned().unwrap_or_default();
     let call = format!("{} {domain}", uri.path().split('/').nth(1).unwrap());
     let is_first = !mock.calls().contains(&call);

@@ -22,7 +22,7 @@ async fn a_rate_limit_pauses_the_lane_and_is_not_timed() {
         .scripted("a", 1, |index, seen| (if (index, seen) == (0, 0) { rate_limited(30) } else { hit() }, 100));
     let page = scene.clone().set("vendors.a.concurrency = 1").funded(100).await.play(2, &battle()).await;
     assert_eq!((page.states("a"), page.run.charge()), (vec!["hit"; 2], cents(2)));
-    assert_eq!(page.rows[0].answer().unwrap().duration_ms, Some(100));
+    assert_eq!(page.rows[0].answer().unwrap().attempt().unwrap().duration_ms, Some(100));
     assert_eq!(scene.began.elapsed(), Duration::from_millis(30_300));
 }
 

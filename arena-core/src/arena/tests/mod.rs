@@ -1,9 +1,14 @@
 //! The facade with scripted vendors, on tokio's paused clock.
 
 mod admission;
+mod awards;
+mod exporting;
+mod extras;
 mod faults;
+mod feedback;
 mod reading;
 mod running;
+mod verifying;
 
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
@@ -19,7 +24,7 @@ use crate::*;
 
 const ME: Caller = Caller::OWNER;
 
-/// Given an entry's position and how often this vendor has seen it, the reply and the milliseconds it takes.
+/// Given the number in an entry and how often this vendor has seen it, the reply and the milliseconds it takes.
 type Script = Arc<dyn Fn(usize, usize) -> (Reply, u64) + Send + Sync>;
 
 struct Scripted {
@@ -31,7 +36,7 @@ struct Scripted {
 #[async_trait]
 impl Provider for Scripted {
     async fn call(&self, call: Call<'_>) -> Reply {
-        let index = call.entry.get(Field::Domain).unwrap().trim_matches(|c: char| !c.is_ascii_digit()).parse().unwrap();
+        let index = call.entry.label().trim_matches(|c: char| !c.is_ascii_digit()).parse().unwrap();
         let seen = self.log.lock().unwrap().iter().filter(|call| **call == (self.id, index)).count();
         self.log.lock().unwrap().push((self.id, index));
         let (reply, millis) = (self.script)(index, seen);
@@ -40,8 +45,21 @@ impl Provider for Scripted {
     }
 }
 
+fn answer(output: serde_json::Value) -> Reply {
+    Outcome::Answered(serde_json::from_value(output).unwrap()).into()
+}
+
+/// The address with this number.
+fn found(number: usize) -> Reply {
+    answer(json!({"email": format!("imke@c{number}.example")}))
+}
+
 fn hit() -> Reply {
-    Outcome::Answered(serde_json::from_value(json!({"email": "imke@larkspur.example"})).unwrap()).into()
+    found(0)
+}
+
+fn says(verdict: &str) -> Reply {
+    answer(json!({"valid": verdict == "valid", "verdict": verdict}))
 }
 
 fn miss() -> Reply {
@@ -69,6 +87,10 @@ fn waterfall() -> Options {
     Options::default()
 }
 
+fn verified(options: Options) -> Options {
+    Options { verify: true, ..options }
+}
+
 /// A store and some vendors, on which any number of processes can be opened.
 #[derive(Clone)]
 struct Scene {
@@ -91,14 +113,35 @@ impl Scene {
     }
 
     fn scripted(
+        self,
+        id: &'static str,
+        price_cents: u32,
+        script: impl Fn(usize, usize) -> (Reply, u64) + Send + Sync + 'static,
+    ) -> Self {
+        self.serving(Task::FindEmail, id, price_cents, script)
+    }
+
+    /// Like a vendor, but given the number in the address.
+    fn verifier(self, id: &'static str, price_cents: u32, reply: fn(usize) -> Reply) -> Self {
+        self.serving(Task::VerifyEmail, id, price_cents, move |number, _| (reply(number), 100))
+    }
+
+    fn serving(
         mut self,
+        task: Task,
         id: &'static str,
         price_cents: u32,
         script: impl Fn(usize, usize) -> (Reply, u64) + Send + Sync + 'static,
     ) -> Self {
         let price = Price::new(Basis::PerSuccess, Rate::try_from(f64::from(price_cents) / 100.0).unwrap());
         let provider = Scripted { id, script: Arc::new(script), log: self.log.clone() };
-        let endpoint = Endpoint::new(id, Task::FindEmail, &[Field::FullName, Field::Domain], price, provider);
+        let endpoint = Endpoint::new(
+            id,
+            task,
+            task.shapes().iter().find(|shape| shape.takes(Field::Domain)).unwrap_or(&task.shapes()[0]).required,
+            price,
+            provider,
+        );
         self.catalog.add(Vendor { needs: Needs::Key, ..Vendor::new(id, id, [endpoint]) });
         self.set(&format!("vendors.{id}.api_key = 'key'\nvendors.{id}.platform = true"))
     }
@@ -156,9 +199,11 @@ impl Arena {
     }
 
     async fn resume(&self, id: RunId, max_cost: Option<Micros>) -> Page {
-        let quote = self.quote_resume(ME, id, max_cost).await.unwrap();
-        self.start(ME, quote.id).await.unwrap();
-        self.end(id).await
+        self.buy(self.quote_resume(ME, id, max_cost).await).await
+    }
+
+    async fn buy(&self, quote: Result<Quote, QuoteError>) -> Page {
+        self.end(self.start(ME, quote.unwrap().id).await.unwrap().id).await
     }
 
     async fn balance(&self) -> Micros {
@@ -172,7 +217,8 @@ impl Page {
         let line = |(offer, result): (&Offer, &CellResult)| {
             let cost =
                 result.attempt().map(|attempt| attempt.cost.map_or(" unknown".into(), |cost| format!(" {cost}")));
-            format!("{} {}{}", offer.vendor, result.state(), cost.unwrap_or_default())
+            let verdict = result.verdict.map(|verdict| format!(" {verdict}"));
+            format!("{} {}{}{}", offer.vendor, result.state(), cost.unwrap_or_default(), verdict.unwrap_or_default())
         };
         self.run.plan.offers.iter().zip(&self.rows[row].results).map(line).collect()
     }
@@ -181,6 +227,10 @@ impl Page {
     fn column(&self, vendor: &str) -> Vec<&CellResult> {
         let slot = self.run.plan.offers.iter().position(|offer| offer.vendor == vendor).unwrap();
         self.rows.iter().map(|row| &row.results[slot]).collect()
+    }
+
+    fn cell(&self, row: usize, vendor: &str) -> Cell {
+        self.column(vendor)[row].cell
     }
 
     fn states(&self, vendor: &str) -> Vec<&'static str> {

@@ -49,7 +49,7 @@ async fn a_page_ends_at_four_megabytes_and_raw_replies_at_their_limits() {
     let first = arena.play(30, &battle()).await;
     let second = arena.page(ME, first.run.id, first.next(), 100).await.unwrap();
     assert_eq!((first.next(), second.rows[0].index, second.next()), (Some(16), 17, None));
-    let omitted = first.rows.iter().chain(&second.rows).filter(|row| row.answer().unwrap().answer.raw_omitted);
+    let omitted = first.rows.iter().chain(&second.rows).filter(|row| row.attempts().next().unwrap().answer.raw_omitted);
     assert_eq!(omitted.map(|row| row.index).collect::<Vec<_>>(), [0, 21, 22, 23, 24, 25, 26, 27, 28, 29]);
     assert_eq!(arena.page(ME, first.run.id, Some(u32::MAX), 100).await.unwrap().rows.len(), 0);
 }

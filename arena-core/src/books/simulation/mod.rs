@@ -1,5 +1,5 @@
-//! Plays the schedule against the books with events in a seeded random order: answers, Stop,
-//! crashes, late answers, repeated commits, grants and Resume. Every rule is checked after every step.
+//! Plays the schedule against the books with events in a seeded random order: answers, checks, Stop, crashes,
+//! late answers, repeated commits, grants, Resume, Try, Verify and ratings. Every rule is checked after every step.
 
 mod rules;
 
@@ -11,19 +11,19 @@ use rand::rngs::SmallRng;
 use rand::seq::{IndexedRandom, IteratorRandom};
 use rand::{Rng, SeedableRng};
 
-use super::{Books, Verdict};
+use super::{Books, Clearance, Folio, Landing};
 use crate::attempt::{Attempt, Cell, Status, Subject};
+use crate::feedback::Thumb;
 use crate::id::{Caller, ProcessId, QuoteId, RunId};
 use crate::ledger::{Account, Posting};
-use crate::list::List;
 use crate::money::Micros;
-use crate::plan::{Mode, Offer, Plan, Slots, Tier};
-use crate::price::Basis;
+use crate::output::{Finding, Verdict};
+use crate::plan::{Mode, Plan, Slots, Tier};
 use crate::quote::{Calls, Purpose, Quote};
 use crate::run::{Closure, Run, RunState};
 use crate::schedule::{Event, Schedule};
 use crate::task::Task;
-use crate::trail::{Trail, Want, wants};
+use crate::trail::{Want, wants};
 
 const NOW: Timestamp = Timestamp::UNIX_EPOCH;
 const MOST_STEPS: usize = 20_000;
@@ -31,7 +31,7 @@ const MOST_STEPS: usize = 20_000;
 /// Where one taken want has got to.
 enum Stage {
     Taken,
-    Sent(Attempt),
+    Sent(Box<Attempt>),
     Answered(Event),
 }
 
@@ -47,70 +47,45 @@ struct World {
     /// No faults, and no vendor bills above its estimate.
     is_calm: bool,
     quotes: Vec<Quote>,
-    run: Run,
+    /// `stored` has every attempt.
+    folio: Folio,
     account: Account,
-    trails: BTreeMap<Subject, Trail>,
-    attempts: BTreeMap<Cell, Attempt>,
     postings: Vec<Posting>,
     drivers: Vec<Driver>,
     /// What the vendors saw and answered.
     sent: Vec<Cell>,
-    answered: Vec<(Cell, Status)>,
+    answered: BTreeMap<Cell, (Status, Option<Finding>)>,
 }
 
 fn random_plan(rng: &mut SmallRng) -> Plan {
-    let mode = if rng.random() { Mode::Battle } else { Mode::Waterfall };
-    let entry_count = rng.random_range(1..8);
-    let offers = (0..rng.random_range(1..6)).map(|slot| Offer {
-        vendor: format!("v{slot}"),
-        name: String::new(),
-        endpoint: String::new(),
-        tier: *[Tier::Platform, Tier::Platform, Tier::OwnKey].choose(rng).unwrap(),
-        basis: Basis::PerSuccess,
-        estimate: Micros(rng.random_range(0..10)),
-        fingerprint: String::new(),
-    });
-    let first_entry = List::parse(Task::VerifyPhone, [[("phone", "+12025550143")]]).unwrap().entries()[0].clone();
-    Plan { task: Task::VerifyPhone, mode, offers: offers.collect(), entry_count, first_entry }
+    let (lookups, verifiers) = (rng.random_range(1..6), rng.random_range(1..4));
+    let mut plan = crate::testing::plan(Task::FindEmail, rng.random_range(1..8), lookups + verifiers);
+    for offer in &mut plan.offers {
+        offer.tier = *[Tier::Platform, Tier::Platform, Tier::OwnKey].choose(rng).unwrap();
+        offer.estimate = Micros(rng.random_range(0..10));
+    }
+    plan.verifiers = plan.offers.split_off(lookups);
+    plan.mode = if rng.random() { Mode::Battle } else { Mode::Waterfall };
+    plan.verify = rng.random();
+    plan.until_valid = plan.verify && rng.random();
+    plan
 }
 
-fn quote(id: i64, plan: &Plan, trails: &BTreeMap<Subject, Trail>, rng: &mut SmallRng) -> Quote {
-    let mut quote = Quote {
-        id: QuoteId(id),
-        run: RunId(0),
-        caller: Caller::OWNER,
-        purpose: Purpose::Start,
-        calls: Calls::count(plan.offers.len(), Slots::default(), wants(plan, trails)),
-        plan: plan.clone(),
-        dropped: Vec::new(),
-        ceiling: Micros::ZERO,
-        created_at: NOW,
-        started: true,
-    };
-    quote.ceiling = quote.opening_estimate() + Micros(*[0, 3, 15, 1000].choose(rng).unwrap());
-    quote
+fn quote(id: usize, purpose: Purpose, plan: &Plan, calls: Calls, rng: &mut SmallRng) -> Quote {
+    let (id, plan, (dropped, ceiling)) = (QuoteId(id as i64), plan.clone(), Default::default());
+    let (run, caller) = (RunId(0), Caller::OWNER);
+    let quote = Quote { id, run, caller, purpose, calls, plan, dropped, ceiling, created_at: NOW, started: true };
+    Quote { ceiling: quote.opening_estimate() + Micros(*[0, 3, 15, 1000].choose(rng).unwrap()), ..quote }
 }
 
 impl World {
     fn new(seed: u64) -> Self {
         let mut rng = SmallRng::seed_from_u64(seed);
         let plan = random_plan(&mut rng);
-        let first = quote(0, &plan, &BTreeMap::new(), &mut rng);
-        let (quotes, trails, attempts, postings, drivers, sent, answered) = Default::default();
-        let (run, account) = (Run::quoted(&first, NOW, NOW), Account::empty(Caller::OWNER.team));
-        let mut world = Self {
-            is_calm: rng.random(),
-            rng,
-            quotes,
-            run,
-            account,
-            trails,
-            attempts,
-            postings,
-            drivers,
-            sent,
-            answered,
-        };
+        let first = quote(0, Purpose::Start, &plan, Calls::owed(&plan, Slots::ALL, &BTreeMap::new()), &mut rng);
+        let (quotes, postings, drivers, sent, answered) = Default::default();
+        let (folio, account) = (Folio::new(Run::quoted(&first, NOW, NOW)), Account::empty(Caller::OWNER.team));
+        let mut world = Self { is_calm: rng.random(), rng, quotes, folio, account, postings, drivers, sent, answered };
         world.start(first);
         world
     }
@@ -119,26 +94,56 @@ impl World {
         let lacking = (quote.required() - self.account.balance).max(Micros::ZERO);
         let spare = Micros(*[0, 3, 15, 1000].choose(&mut self.rng).unwrap());
         self.postings.push(self.account.grant(lacking + spare, NOW));
-        self.run.begin(&quote, ProcessId(quote.id.0));
-        let schedule = Schedule::new(quote.plan.offers.len(), self.run.closed(), wants(&quote.plan, &self.trails));
-        self.drivers.push(Driver { quote: quote.id, schedule, pending: Vec::new() });
+        self.folio.run.begin(&quote, ProcessId(quote.id.0));
+        let wants = match quote.purpose {
+            Purpose::Try(cell) => vec![Want { subject: cell.subject, slots: Slots::only(cell.slot), later: false }],
+            Purpose::Verify(hit) => {
+                let contact = self.answered[&hit].1.unwrap().mark;
+                self.commit(|books| books.verify(quote.id, hit, contact))
+            }
+            _ => wants(&quote.plan, &self.folio.trails).collect(),
+        };
+        self.drivers.push(Driver {
+            quote: quote.id,
+            schedule: Schedule::new(quote.priced(), wants),
+            pending: Vec::new(),
+        });
         self.quotes.push(quote);
     }
 
+    fn offer(&mut self, purpose: Purpose, calls: Calls) {
+        let quote = quote(self.quotes.len(), purpose, &self.folio.run.plan, calls, &mut self.rng);
+        self.start(quote);
+    }
+
+    /// Tries, verifies or rates a cell, even one that the facade would say is about to be called.
+    fn meddle(&mut self) {
+        let plan = self.folio.run.plan.clone();
+        let subject = Subject::entry(self.rng.random_range(0..plan.entry_count));
+        let cell = Cell { subject, slot: self.rng.random_range(0..plan.offers.len()) };
+        match self.folio.stored.get(&cell).map(|attempt| attempt.status) {
+            None => self.offer(Purpose::Try(cell), Calls::once(&plan, plan.verifier_slots().with(cell.slot))),
+            Some(Status::Hit) if self.rng.random() => {
+                self.offer(Purpose::Verify(cell), Calls::once(&plan, plan.verifier_slots()))
+            }
+            Some(Status::Hit) => {
+                let thumb = *[Some(Thumb::Up), Some(Thumb::Down), None].choose(&mut self.rng).unwrap();
+                self.commit(|books| books.rate(cell, thumb));
+            }
+            Some(_) => {}
+        }
+    }
+
     fn commit<T>(&mut self, step: impl FnOnce(&mut Books<'_>) -> T) -> T {
-        let mut written = BTreeMap::new();
-        let Self { run, account, trails, postings, .. } = self;
-        let result =
-            step(&mut Books { now: NOW, most_raw_bytes: 0, run, account, trails, attempts: &mut written, postings });
-        self.attempts.append(&mut written);
+        let Self { folio, account, postings, .. } = self;
+        let result = step(&mut Books { now: NOW, most_raw_bytes: 0, folio, account, postings });
+        folio.stored.append(&mut folio.changed_attempts);
         self.check_records();
         result
     }
 
     fn finish(&mut self, quote: QuoteId, ending: RunState) {
-        let in_flight: Vec<_> =
-            self.attempts.values().filter(|attempt| attempt.status == Status::Running).cloned().collect();
-        self.commit(|books| books.finish(quote, ending, &in_flight));
+        self.commit(|books| books.finish(quote, ending));
     }
 
     fn happens(&mut self, one_in: u32) -> bool {
@@ -166,7 +171,7 @@ impl World {
                 (slot, want, Stage::Taken) => {
                     driver.pending.push((slot, want, self.dispatch(driver.quote, slot, want)))
                 }
-                (slot, want, Stage::Sent(attempt)) => driver.pending.push((slot, want, self.answer(attempt))),
+                (slot, want, Stage::Sent(attempt)) => driver.pending.push((slot, want, self.answer(*attempt))),
                 (slot, want, Stage::Answered(event)) => driver.schedule.handle(slot, want, event),
             }
         }
@@ -175,21 +180,24 @@ impl World {
 
     fn dispatch(&mut self, quote: QuoteId, slot: usize, want: Want) -> Stage {
         let cell = Cell { subject: want.subject, slot };
-        let was_allowed = self.run.jobs.iter().any(|job| job.quote == quote && !job.stopping);
-        match self.commit(|books| books.dispatch(quote, cell)) {
-            Verdict::Granted(attempt) => {
+        let was_allowed = self.folio.run.jobs.iter().any(|job| job.quote == quote && !job.stopping);
+        match self.commit(|books| books.dispatch(quote, cell, want.later)) {
+            Clearance::Granted(attempt) => {
                 assert!(was_allowed, "a stopped or lost job dispatched");
                 self.check_dispatch(&attempt);
                 self.sent.push(cell);
                 if self.happens(10) {
-                    assert_eq!(self.commit(|books| books.dispatch(quote, cell)), Verdict::Taken);
+                    assert!(matches!(
+                        self.commit(|books| books.dispatch(quote, cell, want.later)),
+                        Clearance::Taken(_)
+                    ));
                 }
                 Stage::Sent(attempt)
             }
-            Verdict::Wait => Stage::Answered(Event::Deferred),
-            Verdict::Closed => Stage::Answered(Event::Closed),
-            Verdict::Taken => Stage::Answered(Event::Ended(Vec::new())),
-            Verdict::Halt => Stage::Answered(Event::Halted),
+            Clearance::Wait => Stage::Answered(Event::Deferred),
+            Clearance::Closed => Stage::Answered(Event::Closed),
+            Clearance::Taken(wants) => Stage::Answered(Event::Ended(wants)),
+            Clearance::Halt => Stage::Answered(Event::Halted),
         }
     }
 
@@ -202,21 +210,36 @@ impl World {
             Status::Error => Some(Micros::ZERO),
             _ => Some(Micros(self.rng.random_range(0..=attempt.estimate.0 + excess))),
         };
-        attempt.charge = self.run.plan.offers[attempt.cell.slot].charge(attempt.cost.unwrap_or_default());
+        attempt.charge = self.folio.run.plan.offer(attempt.cell.slot).charge(attempt.cost.unwrap_or_default());
+        attempt.duration_ms = Some(self.rng.random_range(0..5));
         let closes = (attempt.status == Status::Error && self.happens(4)).then_some(Closure::BadKey);
-        self.answered.push((attempt.cell, attempt.status));
-        let next = self.commit(|books| books.settle(attempt.clone(), closes));
+        let is_check = attempt.cell.subject.is_contact();
+        // Few addresses, so that vendors and entries share them.
+        let finding = (attempt.status == Status::Hit).then(|| Finding {
+            mark: Subject(-self.rng.random_range(1..5)),
+            can_be_checked: !is_check,
+            verdict: [Verdict::Valid, Verdict::Invalid, Verdict::Unknown]
+                .choose(&mut self.rng)
+                .copied()
+                .filter(|_| is_check),
+        });
+        self.answered.insert(attempt.cell, (attempt.status, finding));
+        let landing = Landing { attempt, finding, closes };
+        let mut next = self.commit(|books| books.settle(landing.clone()));
+        // The first receipt is the one that a repeated commit loses.
         if self.happens(10) {
-            self.commit(|books| books.settle(attempt, closes));
+            next = self.commit(|books| books.settle(landing));
         }
         Stage::Answered(Event::Ended(next))
     }
 
     fn play(mut self) {
         for _ in 0..MOST_STEPS {
-            if self.run.can_resume() && self.quotes.len() < 4 && (self.drivers.is_empty() || self.happens(5)) {
-                let resume = quote(self.quotes.len() as i64, &self.run.plan, &self.trails, &mut self.rng);
-                self.start(resume);
+            if self.folio.run.can_resume() && self.quotes.len() < 4 && (self.drivers.is_empty() || self.happens(5)) {
+                self.offer(Purpose::Resume, Calls::owed(&self.folio.run.plan, Slots::ALL, &self.folio.trails));
+            }
+            if self.quotes.len() < 10 && self.happens(25) {
+                self.meddle();
             }
             if self.drivers.is_empty() {
                 return self.check_end();

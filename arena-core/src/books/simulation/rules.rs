@@ -5,36 +5,53 @@ use crate::ledger::Movement;
 
 impl World {
     fn of_subject(&self, subject: Subject) -> impl Iterator<Item = &Attempt> {
-        self.attempts.values().filter(move |attempt| attempt.cell.subject == subject)
+        self.folio.stored.values().filter(move |attempt| attempt.cell.subject == subject)
     }
 
     pub(super) fn check_dispatch(&self, attempt: &Attempt) {
         assert!(!self.sent.contains(&attempt.cell), "a call was sent twice");
-        let funded = self.attempts.values().filter(|other| other.quote == attempt.quote);
+        let funded = self.folio.stored.values().filter(|other| other.quote == attempt.quote);
         let committed: Micros = funded.map(|other| other.cost.unwrap_or(other.estimate)).sum();
         let ceiling = self.quotes[attempt.quote.0 as usize].ceiling;
         assert!(committed <= ceiling || attempt.estimate == Micros::ZERO, "a call passed the ceiling");
         assert!(self.account.balance >= Micros::ZERO || attempt.hold == Micros::ZERO, "a hold overdrew the credit");
-        if self.run.plan.mode == Mode::Waterfall {
-            let earlier: Vec<_> =
-                self.of_subject(attempt.cell.subject).filter(|other| other.cell != attempt.cell).collect();
-            assert!(
-                earlier.iter().all(|other| !matches!(other.status, Status::Running | Status::Hit)),
-                "a step was not needed"
-            );
-            assert!(
-                earlier.iter().filter(|other| other.status.is_failure()).count() < 3,
-                "a step followed three failures"
-            );
+        let (plan, is_check) = (&self.folio.run.plan, attempt.cell.subject.is_contact());
+        if self.is_try(attempt) || !(is_check || plan.mode == Mode::Waterfall) {
+            return;
         }
+        let earlier: Vec<_> =
+            self.of_subject(attempt.cell.subject).filter(|other| other.cell != attempt.cell).collect();
+        for other in &earlier {
+            let is_in_the_way = match other.status {
+                Status::Hit if is_check => self.decision(attempt.cell.subject).is_some(),
+                Status::Hit if plan.until_valid => !self.is_try(other) && !self.is_invalid(other),
+                Status::Hit => true,
+                status => status == Status::Running && !self.is_try(other),
+            };
+            assert!(!is_in_the_way, "a step was not needed");
+        }
+        assert!(earlier.iter().filter(|other| other.status.is_failure()).count() < 3, "a step followed three failures");
+    }
+
+    fn is_try(&self, attempt: &Attempt) -> bool {
+        self.quotes[attempt.quote.0 as usize].purpose == Purpose::Try(attempt.cell)
+    }
+
+    fn decision(&self, contact: Subject) -> Option<Verdict> {
+        let mut verdicts = self.of_subject(contact).filter_map(|check| self.answered.get(&check.cell)?.1?.verdict);
+        verdicts.find(|verdict| *verdict != Verdict::Unknown)
+    }
+
+    fn is_invalid(&self, hit: &Attempt) -> bool {
+        self.decision(self.answered[&hit.cell].1.unwrap().mark) == Some(Verdict::Invalid)
     }
 
     pub(super) fn check_records(&self) {
         assert_eq!(self.account.balance, self.postings.iter().map(|posting| posting.amount).sum());
-        let running = || self.attempts.values().filter(|attempt| attempt.status == Status::Running);
+        let running = || self.folio.stored.values().filter(|attempt| attempt.status == Status::Running);
         assert_eq!(self.account.held, running().map(|attempt| attempt.hold).sum());
-        for (slot, tally) in self.run.tallies.iter().enumerate() {
-            let own = || self.attempts.values().filter(|attempt| attempt.cell.slot == slot);
+        for (slot, tally) in self.folio.run.tallies.iter().enumerate() {
+            let own = || self.folio.stored.values().filter(|attempt| attempt.cell.slot == slot);
             let count = |test: fn(&Attempt) -> bool| own().filter(|attempt| test(attempt)).count() as u32;
             assert_eq!(tally.calls(), count(|_| true));
             assert_eq!(tally.hits, count(|attempt| attempt.status == Status::Hit));
@@ -45,10 +62,22 @@ impl World {
             );
             assert_eq!(tally.cost, own().filter_map(|attempt| attempt.cost).sum());
             assert_eq!(tally.charge, own().map(|attempt| attempt.charge).sum());
-            assert_eq!(
-                tally.waiting,
-                wants(&self.run.plan, &self.trails).filter(|want| want.slots.contains(slot)).count() as u32
-            );
+            let untouched =
+                self.folio.run.plan.entry_count - self.folio.trails.range(Subject::entry(0)..).count() as u32;
+            let owed =
+                self.folio.trails.values().filter(|trail| trail.owed(&self.folio.run.plan).contains(slot)).count()
+                    as u32;
+            assert_eq!(tally.waiting, owed + if slot < self.folio.run.plan.offers.len() { untouched } else { 0 });
+            assert_eq!(tally.liked, count(|attempt| attempt.answer.rating.is_some_and(|it| it.value == Thumb::Up)));
+            if self.is_calm && slot < self.folio.run.plan.offers.len() {
+                let kept = own().filter(|attempt| attempt.status == Status::Hit && !self.is_invalid(attempt));
+                assert_eq!(tally.kept, kept.count() as u32);
+                assert_eq!(tally.median_ms().is_some(), tally.kept > 0);
+            }
+        }
+        let entries = self.folio.trails.range(Subject::entry(0)..);
+        if let Some(by_entry) = entries.map(|(_, trail)| trail.cost()).sum::<Option<Micros>>() {
+            assert_eq!(by_entry, self.folio.run.cost(), "the entries' costs do not add up to the run's");
         }
     }
 
@@ -58,18 +87,31 @@ impl World {
         }
         if quote == QuoteId(0) {
             let had_first_step = |index| self.of_subject(Subject::entry(index)).any(|attempt| attempt.cell.slot == 0);
-            assert!((0..self.run.plan.entry_count).all(had_first_step), "a later step took what a first step needed");
+            assert!(
+                (0..self.folio.run.plan.entry_count).all(had_first_step),
+                "a later step took what a first step needed"
+            );
         }
-        assert!(!self.run.can_resume() || self.run.cut_short().is_some(), "calls were left unmade for no reason");
+        for slot in 0..self.folio.run.tallies.len() {
+            let funded = self.folio.stored.values().filter(|it| it.quote == quote && it.cell.slot == slot).count();
+            let priced = &self.quotes[quote.0 as usize];
+            let vendor = &priced.plan.offer(slot).vendor;
+            let most = priced.lines().chain(priced.verifier_lines()).find(|(offer, _)| offer.vendor == *vendor);
+            assert!(funded as u32 <= most.map_or(0, |(_, calls)| calls), "more calls were made than were quoted");
+        }
+        assert!(
+            !self.folio.run.can_resume() || self.folio.run.cut_short().is_some(),
+            "calls were left unmade for no reason"
+        );
     }
 
     pub(super) fn check_end(&self) {
-        assert!(!self.run.is_running());
-        assert_eq!((self.account.held, self.run.progress()), (Micros::ZERO, self.run.total()));
-        for (cell, status) in &self.answered {
-            assert_eq!(self.attempts[cell].status, *status, "an answer was lost");
+        assert!(!self.folio.run.is_running());
+        assert_eq!((self.account.held, self.folio.run.progress()), (Micros::ZERO, self.folio.run.total()));
+        for (cell, (status, _)) in &self.answered {
+            assert_eq!(self.folio.stored[cell].status, *status, "an answer was lost");
         }
-        for attempt in self.attempts.values() {
+        for attempt in self.folio.stored.values() {
             let own = || self.postings.iter().filter(|posting| posting.attempt == Some((attempt.run, attempt.cell)));
             let ends = own().filter(|posting| posting.movement != Movement::Hold).count();
             assert_eq!(

@@ -4,12 +4,16 @@ use std::error::Error;
 use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
-use reqwest::header::HeaderMap;
+use encoding_rs::{Encoding, UTF_8};
+use hickory_resolver::TokioResolver;
+use reqwest::header::{CONTENT_TYPE, HeaderMap};
 use reqwest::{Request, Response, StatusCode, redirect, retry};
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use url::Url;
 
-use crate::provider::Fault;
+use super::fetch::PublicOnly;
+use crate::provider::{Fault, dns};
+use crate::settings::{Fetch, Network};
 
 const MOST_BODY_BYTES: usize = 8 << 20;
 /// A reply past this size needs one of [`LARGE_BODIES`] permits, which bounds the bytes in flight.
@@ -20,13 +24,24 @@ const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 /// connection cannot be told from one that was billed.
 const IDLE_TIMEOUT: Duration = Duration::from_secs(4);
 
-/// An HTTP client that follows no redirect and repeats no request.
+/// The network: HTTP that follows no redirect and repeats no request, and DNS.
+///
+/// Each part is built on first use, because loading the system's certificates is slower than all the rest of a start.
 #[derive(Debug)]
 pub struct Client {
-    proxy: Option<Url>,
-    /// Built on first use, because loading the system's certificates is slower than all the rest of a start.
-    inner: OnceLock<Result<reqwest::Client, String>>,
+    network: Network,
+    pub(super) fetch: Fetch,
+    proxied: Lazy<reqwest::Client>,
+    direct: Lazy<reqwest::Client>,
+    guarded: Lazy<reqwest::Client>,
+    resolver: Lazy<TokioResolver>,
     large_bodies: Arc<Semaphore>,
+}
+
+type Lazy<T> = OnceLock<Result<T, String>>;
+
+fn built<T>(part: &Lazy<T>, build: impl FnOnce() -> Result<T, String>) -> Result<&T, Fault> {
+    part.get_or_init(build).as_ref().map_err(|cause| Fault::Unreachable(cause.clone()))
 }
 
 pub(crate) struct Received {
@@ -43,32 +58,62 @@ impl Received {
     pub fn new(status: StatusCode, headers: HeaderMap, body: Vec<u8>) -> Self {
         Self { status, headers, body, cut: None, took: Duration::ZERO, _room: None }
     }
+
+    /// The body, in the character set that its headers name.
+    pub fn text(&self) -> String {
+        let charset = self.headers.get(CONTENT_TYPE).and_then(|value| value.to_str().ok()?.split("charset=").nth(1));
+        let encoding = charset.and_then(|label| Encoding::for_label(label.trim_matches('"').as_bytes()));
+        encoding.unwrap_or(UTF_8).decode(&self.body).0.into_owned()
+    }
 }
 
 impl Client {
-    pub(crate) fn new(proxy: Option<Url>) -> Self {
-        Self { proxy, inner: OnceLock::new(), large_bodies: Arc::new(Semaphore::new(LARGE_BODIES)) }
-    }
-
-    fn build(&self) -> reqwest::Result<reqwest::Client> {
-        // It fails only if the embedding program has already chosen a provider, which is as good.
-        #[allow(deprecated, reason = "ring lacks post-quantum key exchange, but builds without a large C library")]
-        let _ = rustls::crypto::ring::default_provider().install_default();
-        let builder = reqwest::Client::builder()
-            .user_agent(concat!("Arena/", env!("CARGO_PKG_VERSION")))
-            .redirect(redirect::Policy::none())
-            .retry(retry::never())
-            .connect_timeout(CONNECT_TIMEOUT)
-            .pool_idle_timeout(IDLE_TIMEOUT);
-        match &self.proxy {
-            Some(proxy) => builder.proxy(reqwest::Proxy::all(proxy.clone())?).build(),
-            None => builder.no_proxy().build(),
+    pub(crate) fn new(network: Network, fetch: Fetch) -> Self {
+        let (proxied, direct, guarded, resolver) = Default::default();
+        Self {
+            network,
+            fetch,
+            proxied,
+            direct,
+            guarded,
+            resolver,
+            large_bodies: Arc::new(Semaphore::new(LARGE_BODIES)),
         }
     }
 
+    fn builder(&self) -> reqwest::ClientBuilder {
+        // It fails only if the embedding program has already chosen a provider, which is as good.
+        #[allow(deprecated, reason = "ring lacks post-quantum key exchange, but builds without a large C library")]
+        let _ = rustls::crypto::ring::default_provider().install_default();
+        let contact = self.network.contact.as_ref().map(|contact| format!(" ({contact})")).unwrap_or_default();
+        reqwest::Client::builder()
+            .user_agent(format!("Arena/{}{contact}", env!("CARGO_PKG_VERSION")))
+            .redirect(redirect::Policy::none())
+            .retry(retry::never())
+            .connect_timeout(CONNECT_TIMEOUT)
+            .pool_idle_timeout(IDLE_TIMEOUT)
+            .no_proxy()
+    }
+
+    pub(super) fn direct(&self) -> Result<&reqwest::Client, Fault> {
+        built(&self.direct, || self.builder().build().map_err(root_cause))
+    }
+
+    /// Never through the proxy, which would resolve names unchecked.
+    pub(super) fn guarded(&self) -> Result<&reqwest::Client, Fault> {
+        built(&self.guarded, || self.builder().dns_resolver(PublicOnly).build().map_err(root_cause))
+    }
+
+    pub(crate) fn resolver(&self) -> Result<&TokioResolver, Fault> {
+        built(&self.resolver, || dns::resolver(&self.network.dns_servers).map_err(|error| error.to_string()))
+    }
+
     pub(crate) async fn send(&self, request: Request) -> Result<Received, Fault> {
-        let client = self.inner.get_or_init(|| self.build().map_err(root_cause)).as_ref();
-        let client = client.map_err(|cause| Fault::Unreachable(cause.clone()))?;
+        let proxied = |proxy: &Url| self.builder().proxy(reqwest::Proxy::all(proxy.clone())?).build();
+        let client = match &self.network.proxy {
+            Some(proxy) => built(&self.proxied, || proxied(proxy).map_err(root_cause))?,
+            None => self.direct()?,
+        };
         let began = Instant::now();
         match client.execute(request).await {
             Ok(response) => Ok(self.receive(response, began).await),

@@ -1,6 +1,7 @@
 //! The provider behind catalog files: one HTTP request, and jq to read the reply.
 
 mod client;
+mod fetch;
 mod reading;
 mod request;
 #[cfg(test)]
@@ -11,7 +12,7 @@ use std::time::Duration;
 
 pub use client::Client;
 pub(crate) use client::Received;
-pub(crate) use reading::Reading;
+pub(crate) use reading::{Reading, retry_after};
 pub(crate) use request::{Auth, Placement, Template};
 use secrecy::ExposeSecret;
 

@@ -60,7 +60,8 @@ impl Reading {
         }
         let json = serde_json::from_str::<Val>(text.trim_start_matches('\u{feff}')).ok();
         let is_json = json.is_some();
-        let headers = received.headers.iter().filter_map(|(name, value)| Some((name.as_str(), value.to_str().ok()?)));
+        let headers =
+            received.headers.iter().filter_map(|(name, value)| Some((name.as_str(), value.to_str().ok()?.to_owned())));
         let variables = [usize::from(status.as_u16()).into(), jq::object(headers), text.to_owned().into()];
         let judgement = self.program.run(json.unwrap_or_default(), variables).map(Judgement::deserialize);
         let Some(Ok(Judgement { class, output, reported, free })) = judgement else {
@@ -85,7 +86,7 @@ impl Reading {
 }
 
 /// Seconds or a date, as RFC 9110 allows.
-fn retry_after(headers: &HeaderMap) -> Option<Duration> {
+pub(crate) fn retry_after(headers: &HeaderMap) -> Option<Duration> {
     let text = headers.get(RETRY_AFTER)?.to_str().ok()?.trim();
     match text.parse::<f64>() {
         Ok(seconds) => (seconds >= 0.0).then(|| Duration::try_from_secs_f64(seconds).unwrap_or(Duration::MAX)),

@@ -1,12 +1,14 @@
 //! Builds an endpoint's request. Inputs only ever become encoded values, never syntax.
 
 use base64::prelude::{BASE64_STANDARD, Engine};
+use jaq_json::Val;
 use reqwest::header::{AUTHORIZATION, CONTENT_TYPE, HeaderMap, HeaderName, HeaderValue};
 use reqwest::{Method, Request};
 use secrecy::ExposeSecret;
 use serde_json::Value;
 use url::Url;
 
+use crate::entry::{Field, country};
 use crate::provider::jq::{self, Program};
 use crate::provider::{Call, Fault};
 
@@ -35,12 +37,17 @@ pub(crate) struct Template {
     pub auth: Auth,
     /// Maps an entry to `{path, query, body}`.
     pub program: Program,
+    /// Given to the program as `.limit`.
+    pub limit: u32,
 }
 
 impl Template {
     pub fn fill(&self, call: &Call<'_>) -> Result<Request, Fault> {
         let unfit = || Fault::Refused("the catalog could not make a request from this input".into());
-        let input = jq::object(call.entry.iter().map(|(field, value)| (field.name(), value)));
+        let country_name = call.entry.get(Field::Country).and_then(country::name).map(|name| ("country_name", name));
+        let texts = call.entry.iter().map(|(field, value)| (field.name(), value)).chain(country_name);
+        let limit = ("limit", (self.limit as usize).into());
+        let input = jq::object(texts.map(|(name, text)| (name, Val::from(text.to_owned()))).chain([limit]));
         let mut parts = self.program.run(input, jq::Variables::default()).ok_or_else(unfit)?;
         drop_nulls(&mut parts);
 

@@ -1,16 +1,19 @@
 //! What can be asked: each task's input shapes, output fields and examples.
 
+mod specs;
+
 use std::fmt;
 use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
 
-use crate::entry::Field;
-use crate::output::{Kind, Output, OutputField};
-use serde_json::Value;
+use crate::entry::{About, Field};
+use crate::output::{Kind, OutputField};
 
 /// The longest list of any task.
 pub(crate) const MOST_ENTRIES: u32 = 100_000;
+/// The longest list of a task whose every answer is itself a list.
+const MOST_QUERIES: u32 = 1_000;
 
 /// A question that several vendors can answer.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -19,8 +22,22 @@ pub(crate) const MOST_ENTRIES: u32 = 100_000;
 pub enum Task {
     /// `people.email.find`
     FindEmail,
+    /// `people.phone.find`
+    FindPhone,
+    /// `people.enrich`
+    EnrichPerson,
+    /// `companies.enrich`
+    EnrichCompany,
+    /// `people.email.verify`
+    VerifyEmail,
     /// `people.phone.verify`
     VerifyPhone,
+    /// `people.identity.resolve`
+    FindLinkedin,
+    /// `people.search`
+    FindPeople,
+    /// `companies.similar`
+    SimilarCompanies,
 }
 
 /// One accepted combination of input fields.
@@ -32,6 +49,8 @@ pub struct Shape {
     pub optional: &'static [Field],
     /// Made-up rows, with a value for each required field.
     pub examples: &'static [&'static [&'static str]],
+    /// Whom an entry names.
+    pub about: About,
 }
 
 struct Spec {
@@ -42,64 +61,22 @@ struct Spec {
     max_entries: u32,
 }
 
-const NAME_AND_DOMAIN: Shape = Shape {
-    required: &[Field::FullName, Field::Domain],
-    optional: &[],
-    examples: &[&["Imke Tarrowby", "larkspur.example"], &["Rafael Okonedo", "quarrylane.example"]],
-};
-
-const PROFILE: Shape = Shape {
-    required: &[Field::LinkedinUrl],
-    optional: &[],
-    examples: &[
-        &["https://www.linkedin.com/in/imke-tarrowby-example"],
-        &["https://www.linkedin.com/in/rafael-okonedo-example"],
-    ],
-};
-
-const PHONE: Shape = Shape {
-    required: &[Field::Phone],
-    optional: &[Field::CountryCode],
-    examples: &[&["+1 202 555 0143"], &["+44 20 7946 0958"]],
-};
-
-const FIND_EMAIL: Spec = Spec {
-    id: "people.email.find",
-    label: "Find work email",
-    shapes: &[NAME_AND_DOMAIN, PROFILE],
-    outputs: &[
-        OutputField::required("email", Kind::Email),
-        OutputField::optional("confidence", Kind::Number),
-        OutputField::optional("first_name", Kind::Text),
-        OutputField::optional("last_name", Kind::Text),
-        OutputField::optional("verified", Kind::Flag),
-    ],
-    max_entries: MOST_ENTRIES,
-};
-
-const VERIFY_PHONE: Spec = Spec {
-    id: "people.phone.verify",
-    label: "Verify phone number",
-    shapes: &[PHONE],
-    outputs: &[
-        OutputField::required("valid", Kind::Flag),
-        OutputField::optional("phone", Kind::Text),
-        OutputField::optional("country_code", Kind::Text),
-        OutputField::optional("line_type", Kind::Text),
-        OutputField::optional("carrier", Kind::Text),
-    ],
-    max_entries: MOST_ENTRIES,
-};
-
 impl Task {
     /// Every task, in display order.
-    pub const ALL: &[Self] = &[Self::FindEmail, Self::VerifyPhone];
+    pub const ALL: &[Self] = &[
+        Self::FindEmail,
+        Self::FindPhone,
+        Self::EnrichPerson,
+        Self::EnrichCompany,
+        Self::VerifyEmail,
+        Self::VerifyPhone,
+        Self::FindLinkedin,
+        Self::FindPeople,
+        Self::SimilarCompanies,
+    ];
 
     fn spec(self) -> &'static Spec {
-        match self {
-            Self::FindEmail => &FIND_EMAIL,
-            Self::VerifyPhone => &VERIFY_PHONE,
-        }
+        specs::of(self)
     }
 
     /// The name used in the API, the CLI and catalog files.
@@ -122,20 +99,14 @@ impl Task {
         self.spec().outputs
     }
 
-    /// The few words that stand for an answer in a table.
-    pub fn headline(self, output: &Output) -> String {
-        let text = |name: &str| output.get(name).and_then(Value::as_str);
-        match self {
-            Self::FindEmail => text("email").unwrap_or_default().to_owned(),
-            Self::VerifyPhone => {
-                let verdict = if output.get("valid") == Some(&Value::Bool(true)) { "valid" } else { "invalid" };
-                [Some(verdict), text("country_code"), text("line_type")]
-                    .into_iter()
-                    .flatten()
-                    .collect::<Vec<_>>()
-                    .join(" · ")
-            }
-        }
+    /// The fields of each row, if an answer is a list.
+    pub fn row_fields(self) -> Option<&'static [OutputField]> {
+        self.outputs().iter().find_map(|field| if let Kind::Rows(fields) = field.kind { Some(fields) } else { None })
+    }
+
+    /// Whether it searches for people or companies, and so answers with a list.
+    pub fn is_discovery(self) -> bool {
+        self.row_fields().is_some()
     }
 
     /// The longest list accepted.

@@ -1,15 +1,19 @@
 //! A started quote, with running totals so that no reader has to add up its attempts.
 
+mod tally;
+
 use std::fmt;
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use crate::attempt::Status;
+pub use self::tally::Tally;
+use crate::attempt::Subject;
+use crate::feedback::Evaluation;
 use crate::id::{Caller, ProcessId, QuoteId, RunId};
 use crate::money::Micros;
 use crate::plan::{Offer, Plan, Slots};
-use crate::quote::Quote;
+use crate::quote::{Purpose, Quote};
 use crate::trail::Trail;
 
 /// Where a run stands.
@@ -51,36 +55,11 @@ pub enum Closure {
     Unavailable,
 }
 
-/// One vendor's totals in a run.
-#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[non_exhaustive]
-pub struct Tally {
-    /// Cells that are owed a call.
-    pub waiting: u32,
-    /// Calls in flight.
-    pub running: u32,
-    /// Calls that were answered.
-    pub hits: u32,
-    /// Calls that the vendor had no answer to.
-    pub misses: u32,
-    /// Errors and timeouts.
-    pub failures: u32,
-    /// Calls that were cancelled or interrupted.
-    pub lost: u32,
-    /// The known part of the cost.
-    pub cost: Micros,
-    /// Calls whose cost is unknown.
-    pub unknown_costs: u32,
-    /// What was taken from the team's credit.
-    pub charge: Micros,
-    /// Why the vendor gets no more calls.
-    pub closed: Option<Closure>,
-}
-
 /// The execution of one quote by one process.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct Job {
     pub quote: QuoteId,
+    pub purpose: Purpose,
     pub process: ProcessId,
     pub ceiling: Micros,
     /// Settled costs, and the estimates of calls whose cost is unknown.
@@ -108,6 +87,12 @@ pub struct Run {
     pub tallies: Vec<Tally>,
     /// Entries with a hit.
     pub found: u32,
+    /// Entries with a hit that is neither thumbed down nor verified invalid.
+    pub kept: u32,
+    /// Entries on which vendors disagree.
+    pub differing: u32,
+    /// Its user's verdict on it.
+    pub evaluation: Option<Evaluation>,
     /// The ceiling of its latest start or Resume.
     pub ceiling: Micros,
     /// Grows with every change.
@@ -127,13 +112,18 @@ impl Run {
     /// The run that a quote would start.
     pub(crate) fn quoted(quote: &Quote, created_at: Timestamp, keep_until: Timestamp) -> Self {
         let plan = quote.plan.clone();
+        let mut tallies = vec![Tally::default(); plan.slots().count()];
+        tallies[..plan.offers.len()].iter_mut().for_each(|tally| tally.waiting = plan.entry_count);
         Self {
             id: quote.run,
             caller: quote.caller,
             created_at,
             keep_until,
-            tallies: vec![Tally { waiting: plan.entry_count, ..Tally::default() }; plan.offers.len()],
+            tallies,
             found: 0,
+            kept: 0,
+            differing: 0,
+            evaluation: None,
             ceiling: quote.ceiling,
             version: 0,
             unspent: quote.ceiling,
@@ -146,36 +136,54 @@ impl Run {
         }
     }
 
-    /// Takes on a quote's prices and ceiling, and reopens the vendors it pays for.
+    /// Whether the quote's verifiers stand where the run's do. Another quote may have added some since.
+    pub(crate) fn fits(&self, quote: &Quote) -> bool {
+        self.plan.slots().zip(quote.plan.slots()).all(|(own, quoted)| own.endpoint == quoted.endpoint)
+    }
+
+    /// Takes on a quote's prices. A start or a Resume also sets the ceiling, and reopens the vendors it pays for.
     pub(crate) fn begin(&mut self, quote: &Quote, process: ProcessId) {
-        let unpriced = quote.unpriced();
-        for (slot, tally) in self.tallies.iter_mut().enumerate() {
-            tally.closed = unpriced.contains(slot).then_some(Closure::Unavailable);
+        let added_since = self.plan.verifiers.iter().skip(quote.plan.verifiers.len());
+        self.plan.verifiers = quote.plan.verifiers.iter().chain(added_since).cloned().collect();
+        self.plan.offers.clone_from(&quote.plan.offers);
+        self.tallies.resize_with(self.plan.slots().count(), Tally::default);
+        if quote.purpose.is_main() {
+            let priced = quote.priced();
+            for (slot, tally) in self.tallies.iter_mut().enumerate() {
+                tally.closed = (!priced.contains(slot)).then_some(Closure::Unavailable);
+            }
+            self.ceiling = quote.ceiling;
         }
-        self.plan = quote.plan.clone();
-        self.ceiling = quote.ceiling;
         self.version += 1;
-        let (spent, in_flight) = Default::default();
-        self.jobs.push(Job { quote: quote.id, process, ceiling: quote.ceiling, spent, in_flight, stopping: false });
+        let (purpose, ceiling, (spent, in_flight)) = (quote.purpose, quote.ceiling, Default::default());
+        self.jobs.push(Job { quote: quote.id, purpose, process, ceiling, spent, in_flight, stopping: false });
     }
 
-    /// Moves one cell to a new status, in its trail and in the totals.
-    pub(crate) fn record(&mut self, trail: &mut Trail, slot: usize, status: Status) {
-        self.count(trail, -1);
-        trail.set(slot, status);
-        self.count(trail, 1);
+    /// Changes a trail, and the totals with it.
+    pub(crate) fn refold(&mut self, subject: Subject, trail: &mut Trail, change: impl FnOnce(&mut Trail, &Plan)) {
+        self.count(subject, trail, -1);
+        change(trail, &self.plan);
+        self.count(subject, trail, 1);
     }
 
-    fn count(&mut self, trail: &Trail, sign: i32) {
-        let add = |count: &mut u32| *count = count.strict_add_signed(sign);
-        trail.owed(&self.plan).iter().for_each(|slot| add(&mut self.tallies[slot].waiting));
-        trail.called().for_each(|(slot, status)| add(self.tallies[slot].count_of(status)));
-        if trail.is_untouched() {
-            add(&mut self.untouched);
+    fn count(&mut self, subject: Subject, trail: &Trail, sign: i32) {
+        if subject.is_contact() && trail.finders().is_empty() {
+            return;
         }
-        if trail.first_hit().is_some() {
-            add(&mut self.found);
+        let add = |count: &mut u32, applies: bool| *count = count.strict_add_signed(sign * i32::from(applies));
+        trail.owed(&self.plan).iter().for_each(|slot| add(&mut self.tallies[slot].waiting, true));
+        trail.steps().iter().for_each(|step| self.tallies[step.slot].count(trail, step, self.plan.entry_count, sign));
+        if !subject.is_contact() {
+            add(&mut self.untouched, trail.steps().is_empty());
+            add(&mut self.found, trail.hits().next().is_some());
+            add(&mut self.kept, trail.has_answer());
+            add(&mut self.differing, trail.has_disagreement());
         }
+    }
+
+    /// Whether a job for this purpose is under way and has not been stopped.
+    pub(crate) fn has_job(&self, purpose: Purpose) -> bool {
+        self.jobs.iter().any(|job| job.purpose == purpose && !job.stopping)
     }
 
     pub(crate) fn closed(&self) -> Slots {
@@ -202,25 +210,39 @@ impl Run {
         self.plan.offers.iter().zip(&self.tallies)
     }
 
+    /// Each verifier with its totals.
+    pub fn verifiers(&self) -> impl Iterator<Item = (&Offer, &Tally)> {
+        self.slots().skip(self.plan.offers.len())
+    }
+
+    pub(crate) fn slots(&self) -> impl Iterator<Item = (&Offer, &Tally)> {
+        self.plan.slots().zip(&self.tallies)
+    }
+
     /// The number of cells: entries times vendors.
     pub fn total(&self) -> u32 {
-        self.plan.entry_count * self.tallies.len() as u32
+        self.plan.entry_count * self.plan.offers.len() as u32
     }
 
     /// The cells that are no longer queued or running.
     pub fn progress(&self) -> u32 {
         let queued = |tally: &Tally| if self.is_queueing() && tally.closed.is_none() { tally.waiting } else { 0 };
-        self.total() - self.tallies.iter().map(|tally| queued(tally) + tally.running).sum::<u32>()
+        self.total() - self.vendors().map(|(_, tally)| queued(tally) + tally.running).sum::<u32>()
     }
 
     /// Whether cells that are owed a call can expect one.
     pub(crate) fn is_queueing(&self) -> bool {
-        matches!(self.state(), RunState::Quoted | RunState::Running) && !self.is_stopping()
+        self.state() == RunState::Quoted || self.has_job(Purpose::Start) || self.has_job(Purpose::Resume)
     }
 
-    /// The known part of the cost. See [`Run::unknown_costs`] for the rest.
+    /// The known part of the cost, checks and misses included. See [`Run::unknown_costs`] for the rest.
     pub fn cost(&self) -> Micros {
         self.tallies.iter().map(|tally| tally.cost).sum()
+    }
+
+    /// The cost for each entry with a kept hit. Absent without one, and while any cost is pending or unknown.
+    pub fn cost_per_result(&self) -> Option<Micros> {
+        self.cost().per(self.kept).filter(|_| !self.is_charge_pending() && self.unknown_costs() == 0)
     }
 
     /// The number of calls that may have been billed, for an unknown amount.
@@ -261,33 +283,19 @@ impl Run {
             }),
         };
         let vendors = self.closures().filter(|(_, closure)| !closure.is_budget());
-        let vendors = vendors.map(|(offer, closure)| format!("{} was left out: {closure}.", offer.name));
+        let vendors = vendors.map(|(slot, closure)| {
+            let work = if slot < self.plan.offers.len() { "" } else { " of verification" };
+            format!("{} was left out{work}: {closure}.", self.plan.offer(slot).name)
+        });
         whole_run.into_iter().chain(vendors).reduce(|all, next| format!("{all} {next}"))
     }
 
     /// A Waterfall may get its answers elsewhere, so a vendor's own closure is told even when nothing waits.
-    fn closures(&self) -> impl Iterator<Item = (&Offer, Closure)> {
-        self.vendors().filter_map(|(offer, tally)| {
+    fn closures(&self) -> impl Iterator<Item = (usize, Closure)> {
+        self.tallies.iter().enumerate().filter_map(|(slot, tally)| {
             let only_if_waiting = tally.closed?.is_budget() || tally.closed? == Closure::Unavailable;
-            (tally.waiting > 0 || !only_if_waiting).then_some((offer, tally.closed?))
+            (tally.waiting > 0 || !only_if_waiting).then_some((slot, tally.closed?))
         })
-    }
-}
-
-impl Tally {
-    /// Calls that were dispatched.
-    pub fn calls(&self) -> u32 {
-        self.running + self.hits + self.misses + self.failures + self.lost
-    }
-
-    fn count_of(&mut self, status: Status) -> &mut u32 {
-        match status {
-            Status::Running => &mut self.running,
-            Status::Hit => &mut self.hits,
-            Status::Miss => &mut self.misses,
-            Status::Error | Status::Timeout => &mut self.failures,
-            Status::Cancelled | Status::Interrupted => &mut self.lost,
-        }
     }
 }
 

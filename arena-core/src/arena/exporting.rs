@@ -1,0 +1,93 @@
+//! Reads a run a batch at a time, while another thread writes the batch before.
+
+use std::io::{self, Write};
+use std::ops::Range;
+use std::sync::Arc;
+
+use futures_util::{Stream, StreamExt, stream};
+use tokio::sync::mpsc;
+
+use super::reading::read_entries;
+use super::{Arena, ExportError, RunError};
+use crate::attempt::{Cell, Subject};
+use crate::export::{self, Batch, Brief, Export, Form};
+use crate::id::{Caller, RunId};
+use crate::run::Run;
+use crate::sheet::Line;
+use crate::store;
+
+const BATCH_BYTES: usize = 4 << 20;
+const MOST_BATCH_ROWS: usize = 1024;
+const BATCHES_AT_ONCE: usize = 2;
+
+impl Arena {
+    /// Writes a run as a file, and gives the writer back flushed. The writer is used on a thread that may block.
+    ///
+    /// A long run takes no more memory than a short one.
+    pub async fn export<W: Write + Send + 'static>(
+        &self,
+        caller: Caller,
+        id: RunId,
+        export: Export,
+        writer: W,
+    ) -> Result<W, ExportError> {
+        let run = Arc::new(self.run(caller, id).await?);
+        let mut batches = match export.form {
+            Form::Rows => self.answers(run.clone()).boxed(),
+            Form::Attempts => self.pages(caller, id).map(|page| page.map(|page| Batch::Attempts(page.rows))).boxed(),
+        };
+        let headings = match run.plan.layout.filter(|_| export.form == Form::Rows) {
+            Some(layout) => self.engine.store.read().await?.lines(id, layout.header..layout.header + 1).await?.pop(),
+            None => None,
+        };
+        let (sender, mut receiver) = mpsc::channel(1);
+        let writing = tokio::task::spawn_blocking(move || {
+            export::write(&run, export, headings, std::iter::from_fn(|| receiver.blocking_recv()), writer)
+        });
+        while let Some(batch) = batches.next().await {
+            // A writer that has gone reports why below.
+            if sender.send(batch).await.is_err() {
+                break;
+            }
+        }
+        drop(sender);
+        writing.await.map_err(io::Error::other)?
+    }
+
+    fn answers(&self, run: Arc<Run>) -> impl Stream<Item = Result<Batch, RunError>> + '_ {
+        let count = run.plan.layout.map_or(run.plan.entry_count, |layout| layout.lines);
+        let stride = (BATCH_BYTES / run.largest_answer.max(1)).clamp(1, MOST_BATCH_ROWS);
+        let read = move |start: u32| {
+            let (arena, run) = (self.clone(), run.clone());
+            tokio::spawn(async move { arena.read_answers(&run, start..count.min(start + stride as u32)).await })
+        };
+        let batches = stream::iter((0..count).step_by(stride)).map(read).buffered(BATCHES_AT_ONCE);
+        batches.map(|read| Ok(read.map_err(|error| store::StoreError::Unavailable(Arc::new(error)))??))
+    }
+
+    async fn read_answers(&self, run: &Run, mut positions: Range<u32>) -> store::Result<Batch> {
+        let (mut snapshot, mut lines) = (self.engine.store.read().await?, None);
+        if run.plan.layout.is_some() {
+            let read = snapshot.lines(run.id, positions.clone()).await?;
+            if read.len() != positions.len() {
+                return Err(store::StoreError::Damaged(format!("the file of run {} is incomplete", run.id)));
+            }
+            let mut entries = read.iter().filter_map(Line::new_entry);
+            positions = entries.next().map_or(0..0, |first| first..entries.next_back().unwrap_or(first) + 1);
+            lines = Some(read);
+        }
+        let entries = read_entries(&mut *snapshot, run, positions.clone()).await?;
+        let mut briefs: Vec<_> =
+            positions.clone().zip(entries).map(|(index, entry)| Brief::new(index, entry)).collect();
+        let at = |subject: Subject| (subject.0 - i64::from(positions.start)) as usize;
+        let mut answers = Vec::new();
+        for (subject, trail) in snapshot.trails_in(run.id, Subject::entries(positions.clone())).await? {
+            answers.extend(trail.answer().map(|step| Cell { subject, slot: step.slot }));
+            briefs[at(subject)].trail = trail;
+        }
+        for attempt in snapshot.attempts(run.id, &answers).await? {
+            briefs[at(attempt.cell.subject)].output = attempt.answer.output;
+        }
+        Ok(Batch::Rows { lines, briefs })
+    }
+}

@@ -1,0 +1,39 @@
+//! The sources that need no key and are not one HTTP call.
+
+use std::time::Duration;
+
+use super::{Endpoint, Vendor};
+use crate::entry::Field;
+use crate::price::Price;
+use crate::provider::dns::MailRecords;
+use crate::provider::homepage::Homepage;
+use crate::provider::phone::NumberingPlan;
+use crate::provider::wikidata::Wikidata;
+use crate::settings::Pace;
+use crate::task::Task;
+
+pub(super) fn vendors() -> [Vendor; 4] {
+    let free = Price::default;
+    let phone = Endpoint::new("libphonenumber.verify", Task::VerifyPhone, &[Field::Phone], free(), NumberingPlan);
+    let dns = Endpoint::new("dns.verify", Task::VerifyEmail, &[Field::Email], free(), MailRecords);
+    let homepage = Endpoint::new("homepage.company", Task::EnrichCompany, &[Field::Domain], free(), Homepage);
+    // Wikimedia allows 10 requests a minute, or 200 with a contact, and a call makes up to three.
+    let wikidata = Endpoint {
+        pace: Pace(Duration::from_secs(18)),
+        pace_with_contact: Some(Pace(Duration::from_secs(1))),
+        ..Endpoint::new("wikidata.company", Task::EnrichCompany, &[Field::Domain], free(), Wikidata)
+    };
+    let narrow = |id, name, concurrency, endpoint| Vendor {
+        concurrency,
+        ..Vendor::new(id, name, [Endpoint { is_narrow: true, ..endpoint }])
+    };
+    [
+        Vendor {
+            concurrency: 1024,
+            ..Vendor::new("libphonenumber", "libphonenumber", [Endpoint { is_offline: true, ..phone }])
+        },
+        narrow("dns", "DNS", 16, dns),
+        narrow("homepage", "Home page", 16, homepage),
+        narrow("wikidata", "Wikidata", 1, wikidata),
+    ]
+}

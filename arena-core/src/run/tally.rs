@@ -1,0 +1,107 @@
+//! One vendor's totals in a run.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use super::Closure;
+use crate::attempt::Status;
+use crate::feedback::Thumb;
+use crate::money::Micros;
+use crate::output::Verdict;
+use crate::trail::{Step, Trail};
+
+/// A longer list keeps its times to two significant figures, so that its totals stay small.
+const MOST_EXACTLY_TIMED: u32 = 200;
+
+/// One vendor's totals in a run.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Tally {
+    /// Cells that are owed a call.
+    pub waiting: u32,
+    /// Calls in flight.
+    pub running: u32,
+    /// Calls that were answered.
+    pub hits: u32,
+    /// Calls that the vendor had no answer to.
+    pub misses: u32,
+    /// Errors and timeouts.
+    pub failures: u32,
+    /// Calls that were cancelled or interrupted.
+    pub lost: u32,
+    /// Hits that are neither thumbed down nor verified invalid.
+    pub kept: u32,
+    /// Hits with a thumbs-up.
+    pub liked: u32,
+    /// Hits that were verified valid.
+    pub valid: u32,
+    /// Hits that were verified invalid.
+    pub invalid: u32,
+    /// The known part of the cost.
+    pub cost: Micros,
+    /// Calls whose cost is unknown.
+    pub unknown_costs: u32,
+    /// What was taken from the team's credit.
+    pub charge: Micros,
+    /// Why the vendor gets no more calls.
+    pub closed: Option<Closure>,
+    /// How many kept hits took each number of milliseconds.
+    times: BTreeMap<u32, u32>,
+}
+
+impl Tally {
+    /// Calls that were dispatched.
+    pub fn calls(&self) -> u32 {
+        self.running + self.hits + self.misses + self.failures + self.lost
+    }
+
+    /// What it cost, misses included, for each kept hit. Absent without one, or if some cost is unknown.
+    pub fn cost_per_kept(&self) -> Option<Micros> {
+        self.cost.per(self.kept).filter(|_| self.unknown_costs == 0)
+    }
+
+    /// The median time of its kept hits: exact up to 200 entries, and to two figures beyond.
+    pub fn median_ms(&self) -> Option<f64> {
+        let nth = |rank: u32| {
+            let mut seen = 0;
+            self.times.iter().find_map(|(millis, count)| {
+                seen += count;
+                (seen > rank).then_some(f64::from(*millis))
+            })
+        };
+        let is_all_timed = self.times.values().sum::<u32>() == self.kept;
+        Some(nth(self.kept.checked_sub(1)? / 2)?.midpoint(nth(self.kept / 2)?)).filter(|_| is_all_timed)
+    }
+
+    /// Adds one step to the totals, or with a `sign` of -1 takes it out.
+    pub(super) fn count(&mut self, trail: &Trail, step: &Step, entry_count: u32, sign: i32) {
+        let add = |count: &mut u32, applies: bool| *count = count.strict_add_signed(sign * i32::from(applies));
+        let by_status = match step.status {
+            Status::Running => return add(&mut self.running, true),
+            Status::Hit => &mut self.hits,
+            Status::Miss => &mut self.misses,
+            Status::Error | Status::Timeout => &mut self.failures,
+            Status::Cancelled | Status::Interrupted => &mut self.lost,
+        };
+        add(by_status, true);
+        add(&mut self.unknown_costs, step.cost.is_none());
+        self.cost += Micros(step.cost.unwrap_or_default().0 * i64::from(sign));
+        add(&mut self.kept, trail.is_kept(step));
+        add(&mut self.liked, step.thumb == Some(Thumb::Up));
+        add(&mut self.valid, trail.verdict(step) == Some(Verdict::Valid));
+        add(&mut self.invalid, trail.verdict(step) == Some(Verdict::Invalid));
+        if let Some(millis) = step.duration_ms.filter(|_| trail.is_kept(step)) {
+            let millis = if entry_count <= MOST_EXACTLY_TIMED { millis } else { two_figures(millis) };
+            add(self.times.entry(millis).or_default(), true);
+            if self.times[&millis] == 0 {
+                self.times.remove(&millis);
+            }
+        }
+    }
+}
+
+fn two_figures(number: u32) -> u32 {
+    let step = 10_u32.pow(number.checked_ilog10().unwrap_or(0).saturating_sub(1));
+    number.saturating_add(step / 2) / step * step
+}
