@@ -76,7 +76,10 @@ mod tests {
     use super::*;
 
     #[test]
-    fn inputs_that_once_failed_pass() {
-        entry(b"\0Imke Tarrowby\nlarkspur.example");
+    fn what_the_targets_assert_holds_for_a_sample() {
+        entry(b"\0Tarrowby, Dr. Imke\nwww.larkspur.example");
+        pricing(&[&[0xff; 40][..], b"basis = 'per_result'\nusd = 1000"].concat());
+        import(b"\x04Email\na@x.example\nb\nA@x.example\nc@x.example");
+        reply(b"\0\0{\"data\": {\"email\": {\"output\": [{\"address\": \"A <a@X.example>\"}]}}}");
     }
 }
