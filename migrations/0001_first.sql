@@ -105,6 +105,11 @@ CREATE TABLE accounts (
     postings BIGINT NOT NULL
 );
 
+CREATE TABLE keyrings (
+    team_id BIGINT PRIMARY KEY,
+    sealed  TEXT NOT NULL
+);
+
 CREATE TABLE postings (
     team_id   BIGINT NOT NULL,
     number    BIGINT NOT NULL,

@@ -41,6 +41,7 @@ mod feedback;
 #[cfg(any(test, fuzzing))]
 pub mod fuzzing;
 mod id;
+mod keyring;
 mod ledger;
 mod list;
 mod money;
@@ -60,14 +61,18 @@ mod task;
 #[cfg(test)]
 mod testing;
 mod trail;
+mod vendors;
 
-pub use arena::{Arena, Builder, ExportError, FeedbackError, GrantError, OpenError, QuoteError, RunError, StartError};
+pub use arena::{
+    Arena, Builder, ExportError, FeedbackError, GrantError, KeyError, OpenError, QuoteError, RunError, StartError,
+};
 pub use attempt::{Answer, Attempt, Cell, Status, Subject};
 pub use awards::Awards;
 pub use entry::{About, Entry, EntryError, Field, UnknownField};
 pub use execute::Watch;
 pub use feedback::{Evaluation, EvaluationKind, Rating, Report, Thumb};
 pub use id::{Caller, IdError, ProcessId, QuoteId, RunId, TeamId, UserId};
+pub use keyring::{KeyChange, Keyring};
 pub use ledger::{Account, Movement, Posting};
 pub use list::{Checked, List, ListError, Problem};
 pub use money::{AmountError, Margin, Micros, Rate};
@@ -76,7 +81,7 @@ pub use plan::{Dropped, Mode, Offer, Options, Plan, Tier};
 pub use price::{Basis, Price, Usage};
 pub use quote::{Purpose, Quote};
 pub use results::{CellResult, Fate, Page, Progress, Row, Verification};
-pub use roster::Listing;
-pub use run::{Closure, Run, RunState, Tally};
+pub use run::{Closure, Filter, Run, RunState, Tally};
 pub use task::{Shape, ShapeError, Task, UnknownTask};
 pub use trail::Trail;
+pub use vendors::{KeySource, Listing, Vendors};

@@ -10,6 +10,7 @@ use std::sync::Arc;
 use serde::Serialize;
 
 use crate::entry::{Entry, Field, is_blank};
+use crate::plan::Plan;
 use crate::sheet::{Part, Source};
 use crate::task::{Shape, ShapeError, Task};
 
@@ -98,6 +99,10 @@ impl List {
     /// The entries, in the order of the rows that first gave them. Never empty.
     pub fn entries(&self) -> &Arc<[Entry]> {
         &self.entries
+    }
+
+    pub(crate) fn stored(plan: &Plan, entries: Vec<Entry>, source: Option<Source>) -> Self {
+        Self { task: plan.task, shape: plan.shape(), entries: entries.into(), source }
     }
 
     pub(crate) fn source(&self) -> Option<&Source> {

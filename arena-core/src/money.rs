@@ -129,7 +129,7 @@ impl Sum for Micros {
 
 /// A unit price of up to $1,000, exact to twelve decimal places.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-#[serde(try_from = "f64")]
+#[serde(into = "f64", try_from = "f64")]
 pub struct Rate(u64);
 
 impl Rate {
@@ -138,6 +138,13 @@ impl Rate {
 
     pub(crate) fn picos(self) -> u128 {
         self.0.into()
+    }
+}
+
+impl From<Rate> for f64 {
+    /// In dollars.
+    fn from(rate: Rate) -> Self {
+        rate.0 as Self / 1e12
     }
 }
 

@@ -13,7 +13,7 @@ use crate::entry::{Entry, Field};
 use crate::money::Micros;
 use crate::price::Basis;
 use crate::sheet::Layout;
-use crate::task::Task;
+use crate::task::{Shape, Task};
 
 /// The most vendors in one run, verifiers included.
 pub(crate) const MOST_VENDORS: usize = 64;
@@ -159,6 +159,16 @@ impl Plan {
     /// The input fields that every entry has.
     pub fn fields(&self) -> Vec<Field> {
         self.first_entry.iter().map(|(field, _)| field).collect()
+    }
+
+    /// The shape of its entries.
+    pub fn shape(&self) -> &'static Shape {
+        self.task.shape(&self.fields()).unwrap_or(&self.task.shapes()[0])
+    }
+
+    /// Whether its list came from a file, which an export then gives back.
+    pub fn has_file(&self) -> bool {
+        self.layout.is_some()
     }
 
     /// The vendor in a slot.

@@ -191,12 +191,12 @@ impl Trail {
     }
 
     /// Whether the entry has a kept hit.
-    pub fn has_answer(&self) -> bool {
+    pub(crate) fn has_answer(&self) -> bool {
         self.hits().any(|hit| self.is_kept(hit))
     }
 
     /// Whether the entry has hits that say different things.
-    pub fn has_disagreement(&self) -> bool {
+    pub(crate) fn has_disagreement(&self) -> bool {
         self.hits().zip(self.hits().skip(1)).any(|(one, next)| one.mark != next.mark)
     }
 }

@@ -8,6 +8,7 @@ use arena_core::{Arena, Caller, OpenError};
 use crate::accounts::Accounts;
 use crate::home::Home;
 use crate::sandbox::{self, Sandbox};
+use crate::site::Site;
 use crate::sql::Database;
 
 /// An open installation. Clones share it.
@@ -18,6 +19,7 @@ pub struct App {
     /// Users and their credentials.
     pub accounts: Accounts,
     pub(crate) database: Database,
+    pub(crate) site: Arc<Site>,
     sandbox: Option<Arc<Sandbox>>,
 }
 
@@ -25,20 +27,27 @@ impl App {
     /// Opens an installation, creating it on first use.
     pub async fn open(home: &Home) -> Result<Self> {
         let catalog = home.catalog()?;
-        let settings = home.settings(&catalog)?;
+        let (settings, site) = home.settings(&catalog)?;
         let (database, store) = home.store().await?;
         let arena = match Arena::builder(store).catalog(catalog).settings(settings).open().await {
             Err(OpenError::Store(error)) => return Err(error.into()),
             opened => opened.with_context(|| home.settings_path().display().to_string())?,
         };
-        Ok(Self { arena, accounts: Accounts::open(database.clone()).await?, database, sandbox: None })
+        Ok(Self {
+            arena,
+            accounts: Accounts::open(database.clone()).await?,
+            database,
+            site: Arc::new(site),
+            sandbox: None,
+        })
     }
 
-    /// Opens the demo: simulated vendors and credit, in a database of its own. Of the settings it keeps only the limits.
+    /// Opens the demo: simulated vendors and credit, in a database of its own. Of the settings it keeps only the limits and the site.
     pub async fn open_demo(home: &Home) -> Result<Self> {
         let catalog = home.catalog()?;
         let (sandbox, simulated, mut settings) = Sandbox::start(&catalog).await?;
-        settings.limits = home.settings(&catalog)?.limits;
+        let (real, site) = home.settings(&catalog)?;
+        settings.limits = real.limits;
         let (database, store) = Home { dir: home.dir.join("demo"), ..Home::default() }.store().await?;
         let arena = Arena::builder(store).catalog(simulated).settings(settings).open().await?;
         if arena.account(Caller::OWNER.team).await?.postings == 0 {
@@ -48,6 +57,7 @@ impl App {
             arena,
             accounts: Accounts::open(database.clone()).await?,
             database,
+            site: Arc::new(site),
             sandbox: Some(Arc::new(sandbox)),
         })
     }

@@ -2,7 +2,7 @@
 
 use arena_core::sheet::SheetError;
 use arena_core::store::StoreError;
-use arena_core::{FeedbackError, ListError, QuoteError, RunError, StartError};
+use arena_core::{FeedbackError, KeyError, ListError, QuoteError, RunError, StartError};
 use axum::Json;
 use axum::http::{StatusCode, header};
 use axum::response::{IntoResponse, Response};
@@ -102,6 +102,12 @@ impl From<SheetError> for WebError {
             },
             error,
         )
+    }
+}
+
+impl From<KeyError> for WebError {
+    fn from(error: KeyError) -> Self {
+        if let KeyError::Store(error) = error { error.into() } else { Self::invalid(error) }
     }
 }
 

@@ -121,20 +121,60 @@ pub fn is_multipart(request: &Request) -> bool {
     request.headers().get(header::CONTENT_TYPE).is_some_and(|kind| kind.as_bytes().starts_with(b"multipart/"))
 }
 
-/// The parts of a `multipart/form-data` body, by name and in order.
-pub async fn parts(mut request: Request) -> Result<Vec<(String, Bytes)>, WebError> {
-    refuse_early(&request, UPLOAD_BODY)?;
-    DefaultBodyLimit::max(UPLOAD_BODY).apply(&mut request);
-    let refuse = |error: MultipartError| match error.status() {
-        StatusCode::PAYLOAD_TOO_LARGE => too_large(UPLOAD_BODY),
-        _ => WebError::invalid("the form is malformed or incomplete"),
-    };
-    let mut form = Multipart::from_request(request, &()).await.map_err(|error| WebError::invalid(error.body_text()))?;
-    let mut parts = Vec::new();
-    while let Some(part) = form.next_field().await.map_err(refuse)? {
-        parts.push((part.name().unwrap_or_default().to_owned(), part.bytes().await.map_err(refuse)?));
+/// A form's fields, in order.
+pub struct Fields(pub Vec<Part>);
+
+pub struct Part {
+    pub name: String,
+    file_name: Option<String>,
+    pub bytes: Bytes,
+}
+
+/// A small form without files.
+impl FromRequest<App> for Fields {
+    type Rejection = WebError;
+
+    async fn from_request(request: Request, _: &App) -> Result<Self, WebError> {
+        let body = body(request, SMALL_BODY).await?;
+        let fields = url::form_urlencoded::parse(&body).into_owned();
+        Ok(Self(fields.map(|(name, value)| Part { name, file_name: None, bytes: value.into() }).collect()))
     }
-    Ok(parts)
+}
+
+impl Fields {
+    /// Reads `multipart/form-data`. Only someone who has signed in may send a whole list.
+    pub async fn of_upload(mut request: Request, is_signed_in: bool) -> Result<Self, WebError> {
+        let limit = if is_signed_in { UPLOAD_BODY } else { SMALL_BODY };
+        refuse_early(&request, limit)?;
+        DefaultBodyLimit::max(limit).apply(&mut request);
+        let refuse = |error: MultipartError| match error.status() {
+            StatusCode::PAYLOAD_TOO_LARGE => too_large(limit),
+            _ => WebError::invalid("the form is malformed or incomplete"),
+        };
+        let mut form =
+            Multipart::from_request(request, &()).await.map_err(|error| WebError::invalid(error.body_text()))?;
+        let mut parts = Vec::new();
+        while let Some(part) = form.next_field().await.map_err(refuse)? {
+            let (name, file_name) = (part.name().unwrap_or_default().to_owned(), part.file_name().map(String::from));
+            parts.push(Part { name, file_name, bytes: part.bytes().await.map_err(refuse)? });
+        }
+        Ok(Self(parts))
+    }
+
+    pub fn all(&self, name: &'static str) -> impl Iterator<Item = &str> {
+        self.0.iter().filter(move |part| part.name == name).map(|part| str::from_utf8(&part.bytes).unwrap_or_default())
+    }
+
+    /// Empty if there is no such field.
+    pub fn text(&self, name: &'static str) -> &str {
+        self.all(name).next().unwrap_or_default()
+    }
+
+    /// A file's name and content. A browser sends an input with no file as one without a name.
+    pub fn file(&self, name: &str) -> Option<(&str, &Bytes)> {
+        let part = self.0.iter().find(|part| part.name == name)?;
+        Some((part.file_name.as_deref().filter(|name| !name.is_empty())?, &part.bytes))
+    }
 }
 
 /// Reads a JSON object. An empty body counts as one with no members.

@@ -10,8 +10,10 @@ use arena_core::catalog::{Catalog, Vendor};
 use arena_core::settings::Settings;
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use secrecy::{ExposeSecret, SecretString};
+use serde::de::DeserializeOwned;
 
 use crate::mistake;
+use crate::site::Site;
 use crate::sql::{Database, Key, SqlStore};
 
 const KEY_VARIABLE: &str = "ARENA_SECRET_KEY";
@@ -50,12 +52,12 @@ impl Home {
     }
 
     /// The settings file, with keys from the environment on top.
-    pub(crate) fn settings(&self, catalog: &Catalog) -> Result<Settings> {
+    pub(crate) fn settings(&self, catalog: &Catalog) -> Result<(Settings, Site)> {
         let path = self.settings_path();
         let text = fs::read_to_string(&path);
         let text = if self.config.is_some() { text.map(Some) } else { optional(text) };
         let read = || parse_settings(&text?.unwrap_or_default());
-        let mut settings = read().with_context(|| path.display().to_string())?;
+        let (mut settings, site) = read().with_context(|| path.display().to_string())?;
         for vendor in catalog.vendors() {
             if let Some(key) = self.variable(&key_variable(&vendor.id, "KEY")) {
                 settings.vendors.entry(vendor.id.clone()).or_default().api_key = Some(key.clone());
@@ -64,7 +66,7 @@ impl Home {
                 settings.vendors.entry(vendor.id.clone()).or_default().api_secret = Some(secret.clone());
             }
         }
-        Ok(settings)
+        Ok((settings, site))
     }
 
     /// Opens the database and its key, creating either on first use.
@@ -116,12 +118,18 @@ pub(crate) fn key_variable(vendor: &str, part: &str) -> String {
     format!("ARENA_{}_API_{part}", vendor.to_uppercase().replace('-', "_"))
 }
 
-fn parse_settings(text: &str) -> Result<Settings> {
+fn parse_settings(text: &str) -> Result<(Settings, Site)> {
     // TOML's own report shows the line, which may hold a key.
     let line = |error: &toml::de::Error| error.span().map_or(1, |span| 1 + text[..span.start].matches('\n').count());
-    let document =
-        toml::Deserializer::parse(text).map_err(|error| anyhow!("line {}: {}", line(&error), error.message()))?;
-    serde_path_to_error::deserialize(document)
+    let mut document: toml::Table =
+        toml::from_str(text).map_err(|error| anyhow!("line {}: {}", line(&error), error.message()))?;
+    let site = document.remove("site").map(|site| toml::Table::from_iter([("site".to_owned(), site)]));
+    let mut site: HashMap<String, Site> = from_table(site.unwrap_or_default())?;
+    Ok((from_table(document)?, site.remove("site").unwrap_or_default()))
+}
+
+fn from_table<T: DeserializeOwned>(table: toml::Table) -> Result<T> {
+    serde_path_to_error::deserialize(table)
         .map_err(|error| anyhow!(mistake::describe(error.path(), error.inner().message())))
 }
 

@@ -15,6 +15,7 @@ mod mistake;
 mod pages;
 mod sandbox;
 mod server;
+mod site;
 pub mod sql;
 
 pub use accounts::{Accounts, Credential};

@@ -37,7 +37,7 @@ pub async fn serve(app: App, listener: TcpListener, leave: CancellationToken) ->
     let router = Router::new()
         .route("/healthz", get("ok"))
         .merge(api::routes())
-        .merge(pages::routes())
+        .merge(pages::routes(&app.site))
         .fallback(async || WebError::new(StatusCode::NOT_FOUND, "there is nothing at this address"))
         .method_not_allowed_fallback(async || {
             WebError::new(StatusCode::METHOD_NOT_ALLOWED, "this address does not take that method")

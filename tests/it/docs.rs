@@ -12,6 +12,7 @@ const MARK: &str = "<!-- The rest is generated: ARENA_WRITE_DOCS=1 cargo test --
 #[tokio::test]
 async fn the_list_of_vendors_matches_the_catalog() {
     let arena = Arena::builder(MemoryStore::default()).open().await.unwrap();
+    let vendors = arena.vendors(None).await.unwrap();
     let mut tables = String::from("\n## Keys\n\n| Vendor | Id | Needs |\n|---|---|---|\n");
     for vendor in arena.catalog().vendors() {
         let name = vendor.docs_url.as_ref().map_or(vendor.name.clone(), |url| format!("[{}]({url})", vendor.name));
@@ -26,7 +27,7 @@ async fn the_list_of_vendors_matches_the_catalog() {
         writeln!(tables, "\n## {} (`{task}`)\n", task.label()).unwrap();
         tables.push_str("| Input | Vendor | Estimate | Billed | Price as of |\n|---|---|--:|---|---|\n");
         for shape in task.shapes() {
-            for offer in arena.listings(None, *task, shape.required).into_iter().map(|listing| listing.offer) {
+            for offer in vendors.listings(*task, shape.required).into_iter().map(|listing| listing.offer) {
                 let endpoint = arena.catalog().vendor(&offer.vendor).unwrap().endpoint(*task, shape.required).unwrap();
                 let terms = endpoint.excluded.map_or(offer.basis.terms().into(), |why| format!("left out: {why}"));
                 let date = endpoint.price.date.as_deref().filter(|_| offer.basis != Basis::Free).unwrap_or_default();

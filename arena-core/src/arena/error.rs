@@ -157,6 +157,24 @@ pub enum ExportError {
     Io(#[from] std::io::Error),
 }
 
+/// Why a team's key or prices were not changed.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum KeyError {
+    /// The vendor is unknown, or needs no key.
+    #[error("there is no such vendor that takes a key")]
+    NoSuchVendor,
+    /// A secret is missing, or could not be sent in a request.
+    #[error("give each secret as the vendor shows it, without spaces or accents")]
+    Malformed,
+    /// Only on its own key does a team know the price better than Arena.
+    #[error("a price can be set only for the team's own key")]
+    NoOwnKey,
+    /// The store failed.
+    #[error(transparent)]
+    Store(#[from] StoreError),
+}
+
 /// Why credit was not granted.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]

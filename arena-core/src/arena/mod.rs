@@ -4,6 +4,7 @@ mod credit;
 mod error;
 mod exporting;
 mod feedback;
+mod keys;
 mod quoting;
 mod reading;
 mod starting;
@@ -12,18 +13,15 @@ mod tests;
 
 use std::sync::Arc;
 
-pub use error::{ExportError, FeedbackError, GrantError, OpenError, QuoteError, RunError, StartError};
+pub use error::{ExportError, FeedbackError, GrantError, KeyError, OpenError, QuoteError, RunError, StartError};
 use jiff::Timestamp;
 use tokio_util::sync::DropGuard;
 
 use crate::catalog::Catalog;
-use crate::entry::Field;
 use crate::execute::{Clock, Engine};
-use crate::id::TeamId;
-use crate::roster::{Listing, Roster};
+use crate::roster::Roster;
 use crate::settings::{Limits, Settings};
 use crate::store::Store;
-use crate::task::Task;
 
 /// Quotes, runs and reads. Clones are cheap and share one engine.
 ///
@@ -62,7 +60,7 @@ impl Builder {
 
     /// Opens it. Runs whose process has died become `interrupted`; no vendor is called.
     pub async fn open(self) -> Result<Arena, OpenError> {
-        let roster = Roster::new(self.catalog.unwrap_or_else(Catalog::builtin), &self.settings)?;
+        let roster = Roster::new(self.catalog.unwrap_or_else(Catalog::builtin), self.settings.clone())?;
         let engine = Engine::start(self.store, roster, self.settings, self.clock).await?;
         Ok(Arena { _close_on_drop: Arc::new(engine.closing.clone().drop_guard()), engine })
     }
@@ -81,19 +79,12 @@ impl Arena {
 
     /// Every vendor it knows.
     pub fn catalog(&self) -> &Catalog {
-        self.engine.roster.catalog()
+        &self.engine.roster.catalog
     }
 
     /// The limits in force.
     pub fn limits(&self) -> &Limits {
         &self.engine.limits
-    }
-
-    /// The vendors that serve a task for these input fields, cheapest first. Without a team, as the public sees them.
-    pub fn listings(&self, team: Option<TeamId>, task: Task, fields: &[Field]) -> Vec<Listing> {
-        let mut listings = self.engine.roster.listings(team, task, fields);
-        listings.sort_by_key(|listing| listing.offer.estimate);
-        listings
     }
 
     /// Ends dispatch and waits for the calls in flight. Unfinished runs become `interrupted`, and can be resumed.

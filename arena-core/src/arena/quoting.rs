@@ -5,40 +5,32 @@ use std::collections::BTreeMap;
 use super::reading::{read_row, read_trails};
 use super::{Arena, QuoteError};
 use crate::attempt::Cell;
-use crate::id::{Caller, QuoteId, RunId, TeamId};
+use crate::id::{Caller, QuoteId, RunId};
 use crate::list::List;
 use crate::money::Micros;
 use crate::output::Finding;
-use crate::plan::{Dropped, MOST_VENDORS, Offer, Options, Plan, Slots};
+use crate::plan::{Dropped, MOST_VENDORS, Options, Plan, Slots};
 use crate::quote::{Calls, Purpose, Quote};
 use crate::results::Verification;
-use crate::run::{Closure, Run};
+use crate::run::Closure;
 use crate::store::{Changes, Lock};
-use crate::task::Task;
+use crate::vendors::Repriced;
 
 /// Per user. Pages quote as people type, so the oldest make way.
 const MOST_UNSTARTED_QUOTES: u32 = 100;
-
-/// A run's plan at today's prices.
-struct Repriced {
-    plan: Plan,
-    /// The slots that can still be called.
-    open: Slots,
-}
 
 impl Arena {
     /// Prices a list. The quote can be [started](Arena::start) for five minutes.
     pub async fn quote(&self, caller: Caller, list: &List, options: &Options) -> Result<Quote, QuoteError> {
         let (task, entries) = (list.task(), list.entries());
-        let (mut offers, dropped) =
-            self.engine.roster.line_up(caller.team, task, list.shape(), options.vendors.as_deref())?;
+        let vendors = self.vendors(Some(caller.team)).await?;
+        let (mut offers, dropped) = vendors.line_up(task, list.shape(), options.vendors.as_deref())?;
         if offers.is_empty() {
             return Err(QuoteError::NoVendors(Dropped::summarize(&dropped)));
         }
         options.arrange(&mut offers, &mut rand::rng());
         let is_verified = options.verify || options.until_valid;
-        let verifiers =
-            if is_verified { self.verifiers(caller.team, task, options.verifiers.as_deref())? } else { Vec::new() };
+        let verifiers = if is_verified { vendors.verifiers(task, options.verifiers.as_deref())? } else { Vec::new() };
         let plan = Plan {
             task,
             mode: options.mode,
@@ -77,7 +69,7 @@ impl Arena {
         let trails = read_trails(&mut *snapshot, &run).await?;
         drop(snapshot);
 
-        let Repriced { plan, open } = self.reprice(&run);
+        let Repriced { plan, open } = self.vendors(Some(caller.team)).await?.reprice(&run.plan);
         let gone = plan.slots().enumerate().filter(|(slot, _)| !open.contains(*slot));
         let dropped: Vec<_> = gone.map(|(_, offer)| Dropped::new(offer, &Closure::Unavailable.to_string())).collect();
         let usual = match run.cut_short() {
@@ -105,13 +97,10 @@ impl Arena {
         }
         drop(snapshot);
 
-        let Repriced { plan, open } = self.reprice(&run);
-        if !open.contains(cell.slot) {
-            return Err(QuoteError::NoVendors(format!("{} has no key any more", plan.offer(cell.slot).name)));
-        }
-        let checks = if plan.verify { plan.verifier_slots().within(open) } else { Slots::default() };
-        let calls = Calls::once(&plan, checks.with(cell.slot));
-        self.save(self.draft(caller, id, Purpose::Try(cell), plan, calls), Changes::default()).await
+        let repriced = self.vendors(Some(caller.team)).await?.reprice(&run.plan);
+        let keyless = || QuoteError::NoVendors(format!("{} has no key any more", run.plan.offer(cell.slot).name));
+        let calls = Calls::once(&repriced.plan, repriced.tried(cell.slot).ok_or_else(keyless)?);
+        self.save(self.draft(caller, id, Purpose::Try(cell), repriced.plan, calls), Changes::default()).await
     }
 
     /// Prices the check of the email or phone number in a hit. One that the run has already checked is free.
@@ -130,42 +119,11 @@ impl Arena {
         let mut trail = snapshot.trails(&[(id, contact)]).await?.pop().map(|(.., trail)| trail).unwrap_or_default();
         drop(snapshot);
 
-        let Repriced { mut plan, mut open } = self.reprice(&run);
-        if plan.verifier_slots().within(open).is_empty() {
-            let (had, room) = (plan.verifier_slots(), MOST_VENDORS - plan.slots().count());
-            plan.verifiers.extend(self.verifiers(caller.team, plan.task, None)?.into_iter().take(room));
-            open = plan.verifier_slots().without(had);
-            if open.is_empty() {
-                return Err(QuoteError::NoVerifiers);
-            }
-        }
+        let repriced = self.vendors(Some(caller.team)).await?.reprice_for_verify(&run.plan);
+        let Repriced { plan, open } = repriced.ok_or(QuoteError::NoVerifiers)?;
         trail.enlist(cell, &plan);
         let calls = Calls::once(&plan, trail.owed(&plan).within(open));
         self.save(self.draft(caller, id, Purpose::Verify(cell), plan, calls), Changes::default()).await
-    }
-
-    /// Those who would check the contacts that a task finds, in the order they would be asked.
-    pub fn verifiers(&self, team: TeamId, task: Task, chosen: Option<&[String]>) -> Result<Vec<Offer>, QuoteError> {
-        let Some(task) = task.verifier() else { return Ok(Vec::new()) };
-        let (mut offers, _) = self.engine.roster.line_up(team, task, &task.shapes()[0], chosen)?;
-        // Vendors judge a number by the same numbering plans as the built-in check, and charge for it.
-        if task == Task::VerifyPhone && chosen.is_none() && offers.iter().any(|offer| offer.estimate == Micros::ZERO) {
-            offers.retain(|offer| offer.estimate == Micros::ZERO);
-        }
-        offers.sort_by_key(|offer| offer.estimate);
-        Ok(offers)
-    }
-
-    fn reprice(&self, run: &Run) -> Repriced {
-        let (mut plan, mut open) = (run.plan.clone(), Slots::default());
-        for (slot, offer) in plan.offers.iter_mut().chain(&mut plan.verifiers).enumerate() {
-            let route = self.engine.roster.route(run.caller.team, &run.plan, slot);
-            if let Some(route) = route.filter(|route| route.offer.endpoint == offer.endpoint) {
-                offer.clone_from(&route.offer);
-                open = open.with(slot);
-            }
-        }
-        Repriced { plan, open }
     }
 
     /// A quote whose ceiling is its own estimate.

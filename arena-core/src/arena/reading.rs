@@ -12,9 +12,11 @@ use crate::attempt::{Cell, Subject};
 use crate::entry::Entry;
 use crate::execute::Watch;
 use crate::id::{Caller, RunId};
+use crate::list::List;
 use crate::quote::{Purpose, Quote};
 use crate::results::{Page, Records, Row};
-use crate::run::Run;
+use crate::run::{Filter, Run};
+use crate::sheet::Source;
 use crate::store::{self, Snapshot, StoreError};
 use crate::trail::Trail;
 
@@ -56,6 +58,52 @@ impl Arena {
             let rest = page.next().map(Some);
             Ok(Some((page, rest)))
         })
+    }
+
+    /// The entries that a filter shows, from the `skip`th to at most `limit` of them.
+    pub async fn filtered(
+        &self,
+        caller: Caller,
+        id: RunId,
+        filter: Filter,
+        mut skip: u32,
+        limit: u32,
+    ) -> Result<Page, RunError> {
+        let mut snapshot = self.engine.store.read().await?;
+        let run = self.any_run(&mut *snapshot, caller, id).await?;
+        let mut shown: Vec<u32> = Vec::new();
+        for (positions, count) in run.blocks(filter) {
+            let wanted = limit as usize - shown.len();
+            if count > skip && wanted > 0 {
+                let is_mixed = count < positions.len() as u32;
+                let trails = if is_mixed {
+                    snapshot.trails_in(id, Subject::entries(positions.clone())).await?
+                } else {
+                    Vec::new()
+                };
+                let trails = BTreeMap::from_iter(trails);
+                let matching = positions.filter(|index| !is_mixed || filter.shows(trails.get(&Subject::entry(*index))));
+                shown.extend(matching.skip(skip as usize).take(wanted));
+            }
+            skip = skip.saturating_sub(count);
+        }
+        let mut rows = Vec::new();
+        for adjacent in shown.chunk_by(|one, next| one + 1 == *next) {
+            rows.extend(read_rows(&mut *snapshot, &run, adjacent[0]..adjacent[0] + adjacent.len() as u32).await?);
+        }
+        Ok(Page { run: Arc::new(run), rows })
+    }
+
+    /// The list that a run was made from, with its file, so that it can be quoted again.
+    pub async fn list(&self, caller: Caller, id: RunId) -> Result<List, RunError> {
+        let mut snapshot = self.engine.store.read().await?;
+        let run = self.any_run(&mut *snapshot, caller, id).await?;
+        let entries = read_entries(&mut *snapshot, &run, 0..run.plan.entry_count).await?;
+        let source = match run.plan.layout {
+            Some(layout) => Some(Source { layout, lines: snapshot.lines(id, 0..layout.lines).await?.into() }),
+            None => None,
+        };
+        Ok(List::stored(&run.plan, entries, source))
     }
 
     /// The entry that a cell belongs to, with all its results.

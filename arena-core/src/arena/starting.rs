@@ -18,6 +18,7 @@ use crate::run::Run;
 use crate::schedule::Schedule;
 use crate::store::{Changes, Lock, Snapshot};
 use crate::trail::{Trail, Want, wants};
+use crate::vendors::Vendors;
 
 const MOST_TRIES: usize = 4;
 const MOST_VERIFIES: usize = 16;
@@ -75,7 +76,7 @@ impl Arena {
         if engine.now() > quote.expires_at() {
             return Err(StartError::Expired);
         }
-        let routes = self.routes(&quote)?;
+        let routes = routes(&engine.vendors(reader, caller.team).await?, &quote)?;
         let mut run = match quote.purpose {
             Purpose::Start => self.quoted_run(&quote, engine.now()),
             _ => self.started_run(reader, caller, quote.run).await?,
@@ -83,7 +84,7 @@ impl Arena {
         let Work { inputs, schedule, opening } = work(reader, &run, &quote).await?;
         self.admit(reader, &run, &quote).await?;
 
-        run.begin(&quote, engine.process);
+        run.begin(&quote, engine.process, engine.now());
         quote.started = true;
         let (registration, plan) = (engine.register(run.id, id), quote.plan.clone());
         let changes = Changes {
@@ -103,19 +104,6 @@ impl Arena {
             drop(registration);
         });
         Ok(run)
-    }
-
-    /// The route of each slot that the quote pays for, provided that its terms still hold.
-    fn routes(&self, quote: &Quote) -> Result<Vec<Option<Arc<Route>>>, StartError> {
-        let priced = quote.priced();
-        let routes = quote.plan.slots().enumerate().map(|(slot, offer)| {
-            match self.engine.roster.route(quote.caller.team, &quote.plan, slot) {
-                _ if !priced.contains(slot) => Ok(None),
-                Some(route) if route.offer == *offer => Ok(Some(route.clone())),
-                _ => Err(StartError::CatalogChanged(offer.name.clone())),
-            }
-        });
-        routes.collect()
     }
 
     async fn admit(&self, reader: &mut dyn Snapshot, run: &Run, quote: &Quote) -> Result<(), StartError> {
@@ -139,6 +127,17 @@ impl Arena {
             _ => Ok(()),
         }
     }
+}
+
+/// The route of each slot that the quote pays for, provided that its terms still hold.
+fn routes(vendors: &Vendors, quote: &Quote) -> Result<Vec<Option<Arc<Route>>>, StartError> {
+    let priced = quote.priced();
+    let routes = quote.plan.slots().enumerate().map(|(slot, offer)| match vendors.route(&quote.plan, slot) {
+        _ if !priced.contains(slot) => Ok(None),
+        Some(route) if route.offer == *offer => Ok(Some(route.clone())),
+        _ => Err(StartError::CatalogChanged(offer.name.clone())),
+    });
+    routes.collect()
 }
 
 /// Fails if what the quote priced is no longer there to be done.

@@ -147,6 +147,11 @@ impl Vendor {
         file::parse(text, file::Jq::Now)
     }
 
+    /// Whether it has an endpoint for a task.
+    pub fn serves(&self, task: Task) -> bool {
+        self.endpoints.iter().any(|endpoint| endpoint.task == task)
+    }
+
     /// The endpoint that joins a run with these input fields.
     pub fn endpoint(&self, task: Task, fields: &[Field]) -> Option<&Endpoint> {
         let input = task.shape(fields).ok()?.required;

@@ -24,18 +24,22 @@ use tokio_util::task::TaskTracker;
 pub use watchers::Watch;
 use watchers::Watchers;
 
-use crate::id::{ProcessId, QuoteId, RunId};
+use crate::id::{ProcessId, QuoteId, RunId, TeamId};
 use crate::provider::Client;
 use crate::roster::Roster;
 use crate::settings::{Limits, Settings};
-use crate::store::{self, Lease, Store, Transaction};
+use crate::store::{self, Lease, Snapshot, Store, Transaction};
+use crate::vendors::Vendors;
 
 pub(crate) type Clock = Arc<dyn Fn() -> Timestamp + Send + Sync>;
 
 /// What one process's jobs share.
 pub(crate) struct Engine {
     pub store: Box<dyn Store>,
-    pub roster: Roster,
+    /// Under the settings alone.
+    pub roster: Arc<Roster>,
+    /// For each team with a keyring, as of its last use.
+    team_rosters: Mutex<HashMap<TeamId, Arc<Roster>>>,
     pub limits: Limits,
     pub process: ProcessId,
     pub watchers: Watchers,
@@ -82,7 +86,8 @@ impl Engine {
         let (committer, inbox) = mpsc::unbounded_channel();
         let engine = Arc::new(Self {
             store,
-            roster,
+            roster: Arc::new(roster),
+            team_rosters: Mutex::default(),
             limits: settings.limits,
             process: ProcessId::random(),
             watchers: Watchers::default(),
@@ -118,6 +123,24 @@ impl Engine {
     pub fn now(&self) -> Timestamp {
         let now = (self.clock)();
         Timestamp::from_microsecond(now.as_microsecond()).unwrap_or(now)
+    }
+
+    /// The keyring is read every time, since another process may have changed it.
+    pub async fn vendors(&self, snapshot: &mut dyn Snapshot, team: TeamId) -> store::Result<Vendors> {
+        let Some(keyring) = snapshot.keyring(team).await? else {
+            return Ok(Vendors { roster: self.roster.clone(), team: Some(team) });
+        };
+        let mut rosters = self.team_rosters();
+        let roster = match rosters.get(&team) {
+            Some(known) if known.keyring.as_ref() == Some(&keyring) => known.clone(),
+            earlier => Arc::new(self.roster.with(keyring, earlier.map(Arc::as_ref))),
+        };
+        rosters.insert(team, roster.clone());
+        Ok(Vendors { roster, team: Some(team) })
+    }
+
+    fn team_rosters(&self) -> MutexGuard<'_, HashMap<TeamId, Arc<Roster>>> {
+        self.team_rosters.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     pub fn lease(&self) -> Lease {

@@ -1,12 +1,15 @@
 //! A started quote, with running totals so that no reader has to add up its attempts.
 
+mod census;
 mod tally;
 
 use std::fmt;
 
-use jiff::Timestamp;
+use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 
+use self::census::Census;
+pub use self::census::Filter;
 pub use self::tally::Tally;
 use crate::attempt::Subject;
 use crate::feedback::Evaluation;
@@ -67,6 +70,8 @@ pub(crate) struct Job {
     /// The estimates of calls in flight.
     pub in_flight: Micros,
     pub stopping: bool,
+    /// When it began, and the run's progress then.
+    pub began: (Timestamp, u32),
 }
 
 /// A run and its totals. A store keeps it encrypted, in its serde form.
@@ -87,10 +92,6 @@ pub struct Run {
     pub tallies: Vec<Tally>,
     /// Entries with a hit.
     pub found: u32,
-    /// Entries with a hit that is neither thumbed down nor verified invalid.
-    pub kept: u32,
-    /// Entries on which vendors disagree.
-    pub differing: u32,
     /// Its user's verdict on it.
     pub evaluation: Option<Evaluation>,
     /// The ceiling of its latest start or Resume.
@@ -101,6 +102,7 @@ pub struct Run {
     pub(crate) unspent: Micros,
     /// Entries that have had no call.
     pub(crate) untouched: u32,
+    pub(crate) census: Census,
     pub(crate) jobs: Vec<Job>,
     /// Its state once it has no job.
     pub(crate) ending: RunState,
@@ -121,8 +123,7 @@ impl Run {
             keep_until,
             tallies,
             found: 0,
-            kept: 0,
-            differing: 0,
+            census: Census::new(plan.entry_count),
             evaluation: None,
             ceiling: quote.ceiling,
             version: 0,
@@ -142,7 +143,7 @@ impl Run {
     }
 
     /// Takes on a quote's prices. A start or a Resume also sets the ceiling, and reopens the vendors it pays for.
-    pub(crate) fn begin(&mut self, quote: &Quote, process: ProcessId) {
+    pub(crate) fn begin(&mut self, quote: &Quote, process: ProcessId, now: Timestamp) {
         let added_since = self.plan.verifiers.iter().skip(quote.plan.verifiers.len());
         self.plan.verifiers = quote.plan.verifiers.iter().chain(added_since).cloned().collect();
         self.plan.offers.clone_from(&quote.plan.offers);
@@ -156,28 +157,38 @@ impl Run {
         }
         self.version += 1;
         let (purpose, ceiling, (spent, in_flight)) = (quote.purpose, quote.ceiling, Default::default());
-        self.jobs.push(Job { quote: quote.id, purpose, process, ceiling, spent, in_flight, stopping: false });
+        self.jobs.push(Job {
+            quote: quote.id,
+            purpose,
+            process,
+            ceiling,
+            spent,
+            in_flight,
+            stopping: false,
+            began: (now, 0),
+        });
+        let (job, progress) = (self.jobs.len() - 1, self.progress());
+        self.jobs[job].began.1 = progress;
     }
 
     /// Changes a trail, and the totals with it.
     pub(crate) fn refold(&mut self, subject: Subject, trail: &mut Trail, change: impl FnOnce(&mut Trail, &Plan)) {
-        self.count(subject, trail, -1);
+        self.fold(subject, trail, -1);
         change(trail, &self.plan);
-        self.count(subject, trail, 1);
+        self.fold(subject, trail, 1);
     }
 
-    fn count(&mut self, subject: Subject, trail: &Trail, sign: i32) {
+    fn fold(&mut self, subject: Subject, trail: &Trail, sign: i32) {
         if subject.is_contact() && trail.finders().is_empty() {
             return;
         }
         let add = |count: &mut u32, applies: bool| *count = count.strict_add_signed(sign * i32::from(applies));
         trail.owed(&self.plan).iter().for_each(|slot| add(&mut self.tallies[slot].waiting, true));
         trail.steps().iter().for_each(|step| self.tallies[step.slot].count(trail, step, self.plan.entry_count, sign));
-        if !subject.is_contact() {
+        if let Some(index) = subject.index() {
             add(&mut self.untouched, trail.steps().is_empty());
             add(&mut self.found, trail.hits().next().is_some());
-            add(&mut self.kept, trail.has_answer());
-            add(&mut self.differing, trail.has_disagreement());
+            self.census.count(index, trail, sign);
         }
     }
 
@@ -198,6 +209,18 @@ impl Run {
     /// Whether calls are being made.
     pub fn is_running(&self) -> bool {
         self.state() == RunState::Running
+    }
+
+    /// Whether it is working through its list, and not only making a Try or a Verify.
+    pub fn is_in_progress(&self) -> bool {
+        self.jobs.iter().any(|job| job.purpose.is_main())
+    }
+
+    /// How long the rest of the list will take at the pace so far.
+    pub fn time_left(&self, now: Timestamp) -> Option<SignedDuration> {
+        let (began, before) = self.jobs.iter().find(|job| job.purpose.is_main() && !job.stopping)?.began;
+        let done = self.progress().checked_sub(before).filter(|done| *done > 0)?;
+        Some(now.duration_since(began).mul_f64(f64::from(self.total() - self.progress()) / f64::from(done)))
     }
 
     /// Whether it was told to stop and is waiting for calls in flight.
@@ -242,7 +265,7 @@ impl Run {
 
     /// The cost for each entry with a kept hit. Absent without one, and while any cost is pending or unknown.
     pub fn cost_per_result(&self) -> Option<Micros> {
-        self.cost().per(self.kept).filter(|_| !self.is_charge_pending() && self.unknown_costs() == 0)
+        self.cost().per(self.kept()).filter(|_| !self.is_charge_pending() && self.unknown_costs() == 0)
     }
 
     /// The number of calls that may have been billed, for an unknown amount.

@@ -37,6 +37,9 @@ pub enum SheetError {
     /// A quoted cell runs to the end of the file.
     #[error("row {0} opens a quote that is never closed")]
     UnclosedQuote(u32),
+    /// A pasted row is wider than the others.
+    #[error("row {0} has more cells than the others")]
+    Ragged(u32),
     /// More than one of these worksheets has the task's input.
     #[error("more than one worksheet has this input; the workbook has {}", join(.0, ", "))]
     SeveralSheets(Vec<String>),

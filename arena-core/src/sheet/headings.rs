@@ -36,6 +36,20 @@ struct Names {
 }
 
 impl Role {
+    /// The input field that it gives, or gives half of.
+    pub fn field(self) -> Field {
+        if let Self::Field(field) = self { field } else { Field::FullName }
+    }
+
+    /// The name shown to people.
+    pub fn label(self) -> &'static str {
+        match self {
+            Self::Field(field) => field.label(),
+            Self::FirstName => "First name",
+            Self::LastName => "Last name",
+        }
+    }
+
     fn name(self) -> &'static str {
         match self {
             Self::Field(field) => field.name(),

@@ -22,6 +22,8 @@ pub struct Hints {
     pub columns: Vec<(Role, String)>,
     /// The worksheet to use, by name.
     pub sheet: Option<String>,
+    /// The first row is a header, even if none of its headings is a usual one.
+    pub has_header: bool,
 }
 
 /// Where a sheet keeps a task's input.
@@ -54,15 +56,14 @@ impl Sheet {
             None => task.shapes().iter().collect(),
         };
         for (role, _) in &hints.columns {
-            let field = if let Role::Field(field) = role { *field } else { Field::FullName };
-            shapes.retain(|shape| shape.takes(field));
+            shapes.retain(|shape| shape.takes(role.field()));
             if shapes.is_empty() {
                 return Err(SheetError::NoSuchColumn(*role));
             }
         }
         let (header, mut readings) = match self.find_header(&shapes, hints) {
             Some((header, readings)) => (Some(header), readings),
-            None => (None, self.without_header(task, &shapes, hints)),
+            None => (hints.has_header.then_some(0), self.without_header(task, &shapes, hints)),
         };
         // A shape that only leaves out some of another's fields is no rival to it.
         let found: Vec<_> = readings.iter().map(|reading| reading.shape).collect();
@@ -237,6 +238,13 @@ impl Mapping {
     pub(super) fn skips(&self, line: &Line) -> bool {
         let is_optional = |role: Role| matches!(role, Role::Field(field) if self.shape.optional.contains(&field));
         self.roles.iter().all(|(role, column)| is_optional(*role) || line.cell(*column).is_none())
+    }
+
+    /// What the line has for a field, with the halves of a name joined.
+    pub(super) fn text(&self, line: &Line, field: Field) -> String {
+        let cells =
+            self.roles.iter().filter(|(role, _)| role.field() == field).filter_map(|(_, column)| line.cell(*column));
+        cells.map(str::trim).collect::<Vec<_>>().join(" ")
     }
 
     pub(super) fn entry(&self, line: &Line) -> Result<Entry, EntryError> {

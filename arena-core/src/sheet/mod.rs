@@ -32,7 +32,7 @@ use self::mapping::Mapping;
 use self::workbook::Workbook;
 use crate::entry::squeeze;
 use crate::list::{Checked, ListError};
-use crate::task::{MOST_ENTRIES, Task};
+use crate::task::{MOST_ENTRIES, Shape, Task};
 
 /// The largest file that is read.
 pub const MOST_BYTES: usize = 50 << 20;
@@ -84,6 +84,21 @@ pub fn import(bytes: &[u8], task: Task, hints: &Hints) -> Result<Imported, Sheet
         [0xd0, 0xcf, 0x11, 0xe0, ..] => Err(SheetError::OldOrLocked),
         _ => delimited::read(bytes)?.import(task, hints),
     }
+}
+
+/// Splits pasted rows into the text of each of a shape's fields, valid or not, so that they can be edited.
+pub fn paste(text: &str, task: Task, shape: &Shape) -> Result<Vec<Vec<String>>, SheetError> {
+    // A comma in a lone column of names or searches is part of the text.
+    let is_prose = matches!(shape.required, [only] if only.is_free_text());
+    let mut sheet = delimited::read(format!("{}{text}", if is_prose { "sep=\t\n" } else { "" }).as_bytes())?;
+    sheet.lines.first().ok_or(SheetError::Empty)?;
+    let mapping = sheet.mapping(task, &Hints { shape: Some(shape.required.to_vec()), ..Hints::default() })?;
+    let body = sheet.body(&mapping);
+    let row = |line: Line| match line.width() {
+        width if width > mapping.width => Err(SheetError::Ragged(line.number)),
+        _ => Ok(shape.fields().map(|field| mapping.text(&line, field)).collect()),
+    };
+    sheet.lines.drain(body).filter(|line| !mapping.skips(line)).map(row).collect()
 }
 
 /// Takes the one worksheet that has the task's input. If several do, the user has to choose.

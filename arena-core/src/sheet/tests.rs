@@ -154,6 +154,25 @@ fn a_company_is_told_from_a_person() {
     assert_eq!(labels(Task::EnrichPerson, file), ["https://www.linkedin.com/in/imke"]);
 }
 
+#[test]
+fn a_paste_keeps_invalid_values_for_editing_and_refuses_the_wrong_shape() {
+    let people = |text| paste(text, Task::FindEmail, &Task::FindEmail.shapes()[0]);
+    assert_eq!(
+        people("Website\tFirst\tLast\nno site\tImke\t Tarrowby\n\t\t\n").unwrap(),
+        [["Imke Tarrowby", "no site"]]
+    );
+    assert!(matches!(people("a\tb\tc\nd\te\tf"), Err(SheetError::NoColumns { .. })));
+    assert_eq!(people("Name,Website\nA B,a.example\nC,D,d.example"), Err(SheetError::Ragged(3)));
+    let names = paste("Marr, Sons & Co.\nLarkspur, Inc.", Task::EnrichCompany, &Task::EnrichCompany.shapes()[1]);
+    assert_eq!(names.unwrap(), [["Marr, Sons & Co."], ["Larkspur, Inc."]]);
+}
+
+#[test]
+fn a_header_with_no_usual_heading_can_be_declared() {
+    let hints = Hints { columns: vec![column("name", "B")], has_header: true, ..Hints::default() };
+    assert_eq!(labels_with(Task::EnrichCompany, b"Nr,Kunde\n1,Larkspur", &hints), ["Larkspur"]);
+}
+
 fn workbook(sheets: &[(&str, &[&str])]) -> Vec<u8> {
     let mut book = rust_xlsxwriter::Workbook::new();
     for (name, column) in sheets {

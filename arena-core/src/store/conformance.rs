@@ -32,6 +32,7 @@ pub async fn check(store: impl Store + Clone) {
     let run = suite.simultaneous_starts_make_one_whole_run().await;
     suite.records_are_found_by_their_keys(&run).await;
     suite.a_contact_is_a_negative_subject(&run).await;
+    suite.a_keyring_is_replaced_whole().await;
     suite.a_dropped_transaction_frees_its_locks().await;
     suite.unstarted_quotes_are_listed_and_retired().await;
     suite.arena.close().await;
@@ -168,6 +169,15 @@ impl Suite<'_> {
         assert_eq!(snapshot.attempts(run.id, &[cell]).await.unwrap(), [attempt]);
     }
 
+    async fn a_keyring_is_replaced_whole(&self) {
+        for vendor in ["first", AWKWARD] {
+            let keyring = Keyring { team: TeamId(-8), vendors: [(vendor.to_owned(), Default::default())].into() };
+            self.commit(Changes { keyrings: vec![keyring.clone()], ..Changes::default() }).await;
+            assert_eq!(self.read().await.keyring(keyring.team).await.unwrap(), Some(keyring));
+        }
+        assert_eq!(self.read().await.keyring(ME.team).await.unwrap(), None);
+    }
+
     async fn a_dropped_transaction_frees_its_locks(&self) {
         let mut transaction = self.store.write().await.unwrap();
         transaction.lock(&[Lock::User(ME.user), Lock::Team(ME.team)]).await.unwrap();
@@ -197,7 +207,7 @@ impl Suite<'_> {
         let quote = self.read().await.quote(ended.id.into()).await.unwrap().unwrap();
         let landed = self.read().await.attempts(ended.id, &[cell(0)]).await.unwrap().remove(0);
         let mut run = ended.clone();
-        run.begin(&quote, ProcessId(3));
+        run.begin(&quote, ProcessId(3), run.created_at);
         let (cost, duration_ms, upstream_status, answer) = Default::default();
         let attempt = Attempt { status: Status::Running, cost, duration_ms, upstream_status, answer, ..landed.clone() };
         let lease = Lease { process: ProcessId(3), expires_at: run.keep_until };

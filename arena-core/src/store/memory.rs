@@ -12,6 +12,7 @@ use super::{Changes, Lease, Lock, Result, Snapshot, Store, Transaction, async_tr
 use crate::attempt::{Attempt, Cell, Status, Subject};
 use crate::entry::Entry;
 use crate::id::{Caller, ProcessId, QuoteId, RunId, TeamId, UserId};
+use crate::keyring::Keyring;
 use crate::ledger::{Account, Posting};
 use crate::quote::Quote;
 use crate::run::Run;
@@ -31,6 +32,7 @@ struct Records {
     trails: HashMap<RunId, BTreeMap<Subject, Trail>>,
     attempts: HashMap<RunId, HashMap<Cell, Attempt>>,
     accounts: HashMap<TeamId, Account>,
+    keyrings: HashMap<TeamId, Keyring>,
     postings: HashMap<TeamId, Vec<Posting>>,
     leases: HashMap<ProcessId, Lease>,
 }
@@ -129,6 +131,10 @@ impl<G: Deref<Target = Records> + Send> Snapshot for Guard<G> {
         Ok(teams.iter().filter_map(|team| self.0.accounts.get(team).copied()).collect())
     }
 
+    async fn keyring(&mut self, team: TeamId) -> Result<Option<Keyring>> {
+        Ok(self.0.keyrings.get(&team).cloned())
+    }
+
     async fn postings(&mut self, team: TeamId, after: i64, limit: u32) -> Result<Vec<Posting>> {
         let ledger = self.0.postings.get(&team).map_or(&[][..], Vec::as_slice);
         let from = ledger.partition_point(|posting| posting.number <= after);
@@ -159,6 +165,7 @@ impl Transaction for Guard<OwnedRwLockWriteGuard<Records>> {
         records.sheets.extend(changes.sheets.into_iter().map(|(run, lines)| (run.into(), lines)));
         records.runs.extend(changes.runs.into_iter().map(|run| (run.id, run)));
         records.accounts.extend(changes.accounts.into_iter().map(|account| (account.team, account)));
+        records.keyrings.extend(changes.keyrings.into_iter().map(|keyring| (keyring.team, keyring)));
         records.leases.extend(changes.leases.into_iter().map(|lease| (lease.process, lease)));
         for (run, subject, trail) in changes.trails {
             records.trails.entry(run).or_default().insert(subject, trail);

@@ -1,6 +1,6 @@
 //! Where records are kept. A store holds no rule: it reads, locks and writes what it is told to.
 //!
-//! Quotes, lists, files, runs and answers hold personal data, so a store that writes them anywhere must
+//! Quotes, lists, files, runs and answers hold personal data and keyrings hold secrets, so a store that writes them anywhere must
 //! encrypt them. With the `conformance` feature, `conformance::check` tests an implementation.
 
 #[cfg(any(test, feature = "conformance"))]
@@ -18,6 +18,7 @@ pub use memory::MemoryStore;
 use crate::attempt::{Attempt, Cell, Subject};
 use crate::entry::Entry;
 use crate::id::{Caller, ProcessId, QuoteId, RunId, TeamId, UserId};
+use crate::keyring::Keyring;
 use crate::ledger::{Account, Posting};
 use crate::quote::Quote;
 use crate::run::Run;
@@ -44,7 +45,7 @@ pub enum StoreError {
 pub enum Lock {
     /// A user's quotes, and their count of starts.
     User(UserId),
-    /// A team's account and all its runs.
+    /// A team's account, its keyring and all its runs.
     Team(TeamId),
 }
 
@@ -77,6 +78,8 @@ pub struct Changes {
     pub attempts: Vec<Attempt>,
     /// By team.
     pub accounts: Vec<Account>,
+    /// By team.
+    pub keyrings: Vec<Keyring>,
     /// New lines of the ledger.
     pub postings: Vec<Posting>,
     /// By process.
@@ -140,6 +143,9 @@ pub trait Snapshot: Send {
 
     /// Accounts by team.
     async fn accounts(&mut self, teams: &[TeamId]) -> Result<Vec<Account>>;
+
+    /// A team's own keys, if it has ever set any.
+    async fn keyring(&mut self, team: TeamId) -> Result<Option<Keyring>>;
 
     /// A team's postings with numbers above `after`, in order.
     async fn postings(&mut self, team: TeamId, after: i64, limit: u32) -> Result<Vec<Posting>>;

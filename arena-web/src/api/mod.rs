@@ -45,8 +45,9 @@ pub fn routes() -> Router<App> {
         .route("/arena/runs/{id}/attempts/{cell}/report", post(report))
 }
 
-async fn tasks(State(app): State<App>, Visitor(caller): Visitor) -> Json<Vec<TaskInfo>> {
-    Json(Task::ALL.iter().map(|task| TaskInfo::new(&app.arena, caller, *task)).collect())
+async fn tasks(State(app): State<App>, Visitor(caller): Visitor) -> Reply {
+    let vendors = app.arena.vendors(caller.map(|caller| caller.team)).await?;
+    Ok(Json(Task::ALL.iter().map(|task| TaskInfo::new(&vendors, *task)).collect::<Vec<_>>()).into_response())
 }
 
 async fn check(_: SignedIn, request: Request) -> Reply {

@@ -5,8 +5,8 @@ use std::ops::Not;
 
 use arena_core::sheet::Column;
 use arena_core::{
-    Arena, Basis, Caller, Checked, Entry, Field, Listing, Micros, Mode, Offer, Problem, Quote, QuoteId, Run, RunId,
-    RunState, Task, Tier,
+    Basis, Checked, Entry, Field, Listing, Micros, Mode, Offer, Problem, Quote, QuoteId, Run, RunId, RunState, Task,
+    Tier, Vendors,
 };
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
@@ -94,10 +94,9 @@ pub struct TaskInfo {
 }
 
 impl TaskInfo {
-    pub fn new(arena: &Arena, caller: Option<Caller>, task: Task) -> Self {
+    pub fn new(vendors: &Vendors, task: Task) -> Self {
         let shapes = || task.shapes().iter();
-        let listings: Vec<_> =
-            shapes().map(|shape| arena.listings(caller.map(|caller| caller.team), task, shape.required)).collect();
+        let listings: Vec<_> = shapes().map(|shape| vendors.listings(task, shape.required)).collect();
         let example =
             |fields: &[Field], values: &[&'static str]| fields.iter().copied().zip(values.iter().copied()).collect();
         Self {

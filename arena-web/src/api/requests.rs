@@ -13,7 +13,7 @@ use serde::{Deserialize, Deserializer};
 
 use super::replies::WireMode;
 use crate::error::WebError;
-use crate::extract::{self, LIST_BODY};
+use crate::extract::{self, Fields, LIST_BODY};
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -41,6 +41,8 @@ pub struct PlanRequest {
     #[serde(default)]
     columns: BTreeMap<Role, String>,
     sheet: Option<String>,
+    #[serde(default)]
+    has_header: bool,
     #[serde(default)]
     skip_problems: bool,
 }
@@ -114,10 +116,10 @@ impl PlanRequest {
     pub async fn read(request: Request) -> Result<Submission, WebError> {
         let (mut json, mut file) = (Bytes::new(), None);
         if extract::is_multipart(&request) {
-            for part in extract::parts(request).await? {
-                match part {
-                    (name, bytes) if name == "plan" => json = bytes,
-                    (name, bytes) if name == "file" && file.is_none() => file = Some(bytes),
+            for part in Fields::of_upload(request, true).await?.0 {
+                match part.name.as_str() {
+                    "plan" => json = part.bytes,
+                    "file" if file.is_none() => file = Some(part.bytes),
                     _ => return Err(WebError::invalid("a form has two parts: plan, which is JSON, and file")),
                 }
             }
@@ -132,7 +134,12 @@ impl PlanRequest {
             let fields = |row: Identity| row.into_iter().filter_map(|(field, value)| Some((field.name(), value?)));
             Checked::typed(self.capability, rows.into_iter().map(fields)).map(|checked| (checked, Vec::new()))
         };
-        let hints = Hints { shape: self.shape, columns: self.columns.into_iter().collect(), sheet: self.sheet };
+        let hints = Hints {
+            shape: self.shape,
+            columns: self.columns.into_iter().collect(),
+            sheet: self.sheet,
+            has_header: self.has_header,
+        };
         let (checked, columns) = match (self.identity, self.identities, file.or(self.rows.map(Bytes::from))) {
             (Some(one), None, None) => typed(vec![one])?,
             (None, Some(Identities(many)), None) => typed(many)?,

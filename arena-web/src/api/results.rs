@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 use std::ops::Not;
 
 use arena_core::{
-    Attempt, Cell, CellResult, Entry, Evaluation, Micros, Notice, Offer, Output, Page, Plan, Rating, Report, Row, Run,
-    Status, Tally, Verdict, Verification,
+    Attempt, Cell, CellResult, Entry, Evaluation, Filter, Micros, Notice, Offer, Output, Page, Plan, Rating, Report,
+    Row, Run, Status, Tally, Verdict, Verification,
 };
 use jiff::Timestamp;
 use serde::{Serialize, Serializer};
@@ -49,8 +49,8 @@ impl<'a> Totals<'a> {
             progress: run.progress(),
             total: run.total(),
             found: run.found,
-            kept: run.kept,
-            differing: run.differing,
+            kept: run.kept(),
+            differing: run.count(Filter::Differing),
             cost_micro: run.cost(),
             cost_per_result_micro: run.cost_per_result(),
             charged_micro: run.charge(),

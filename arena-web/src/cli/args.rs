@@ -212,6 +212,9 @@ pub struct Input {
     /// The worksheet to read, where a workbook has several that fit
     #[arg(long, value_name = "NAME")]
     pub sheet: Option<String>,
+    /// Take the first row for a header, even if its headings are not the usual ones
+    #[arg(long)]
+    pub header: bool,
 }
 
 fn column(text: &str) -> Result<(Role, String), String> {

@@ -59,7 +59,12 @@ fn read(input: &Input) -> Result<Checked> {
         return Ok(Checked::typed(input.task, [values])?);
     };
     let refuse = |cause: &dyn std::fmt::Display| BadInput(format!("{}: {cause}", path.display()));
-    let hints = Hints { shape: input.shape.clone(), columns: input.columns.clone(), sheet: input.sheet.clone() };
+    let hints = Hints {
+        shape: input.shape.clone(),
+        columns: input.columns.clone(),
+        sheet: input.sheet.clone(),
+        has_header: input.header,
+    };
     let imported = sheet::import(&bytes(path).map_err(|error| refuse(&error))?, input.task, &hints);
     let Imported { checked, columns, sheet, .. } = imported.map_err(|error| match &error {
         SheetError::SeveralShapes(shapes) => {

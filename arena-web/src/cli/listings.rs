@@ -21,13 +21,12 @@ struct Served {
     preview: Preview,
 }
 
-pub fn vendors(app: &App, home: &Home, only: Option<Task>, mut sink: Sink) -> Result<()> {
+pub async fn vendors(app: &App, home: &Home, only: Option<Task>, mut sink: Sink) -> Result<()> {
+    let vendors = app.arena.vendors(Some(ME.team)).await?;
     let tasks = Task::ALL.iter().copied().filter(|task| only.is_none_or(|only| only == *task));
     let shapes = tasks.flat_map(|task| task.shapes().iter().map(move |shape| (task, shape)));
     let listings: Vec<(Task, &Shape, Listing)> = shapes
-        .flat_map(|(task, shape)| {
-            app.arena.listings(Some(ME.team), task, shape.required).into_iter().map(move |it| (task, shape, it))
-        })
+        .flat_map(|(task, shape)| vendors.listings(task, shape.required).into_iter().map(move |it| (task, shape, it)))
         .collect();
     if sink.format == Format::Json {
         let served = |(task, shape, listing): &(Task, &Shape, Listing)| Served {
@@ -50,7 +49,7 @@ pub fn vendors(app: &App, home: &Home, only: Option<Task>, mut sink: Sink) -> Re
     };
     sink.rows(&["task", "input", "vendor", ">price", "billed", "key"], listings.iter().map(row))?;
     sink.finish()?;
-    if let Some((.., listing)) = listings.iter().find(|(.., listing)| listing.unavailable.is_some()) {
+    if let Some((.., listing)) = listings.iter().find(|(.., listing)| listing.lacks_key) {
         say!("{}", how_to_add_key(home, &listing.offer.vendor));
     }
     Ok(())
@@ -59,7 +58,7 @@ pub fn vendors(app: &App, home: &Home, only: Option<Task>, mut sink: Sink) -> Re
 pub fn how_to_add_key(home: &Home, vendor: &str) -> String {
     let (variable, path) = (key_variable(vendor, "KEY"), home.settings_path());
     format!(
-        "To add a key, set a variable such as {variable}, or api_key under [vendors.{vendor}] in {}.",
+        "To add a key, use the Vendor keys page, or set a variable such as {variable}, or api_key under [vendors.{vendor}] in {}.",
         path.display()
     )
 }
@@ -125,7 +124,7 @@ pub fn runs(runs: &[Run], mut sink: Sink) -> Result<()> {
     }
     let row = |run: &Run| {
         let (plan, started) = (&run.plan, format!("{:.0}", run.created_at));
-        let [count, found] = [plan.entry_count, run.kept].map(|number| number.to_string());
+        let [count, found] = [plan.entry_count, run.kept()].map(|number| number.to_string());
         let (task, mode, state) = (plan.task.to_string(), plan.mode.to_string(), run.state().to_string());
         [run.id.to_string(), started, task, mode, state, count, found, run.cost().to_string(), plan.first_entry.label()]
     };

@@ -129,7 +129,7 @@ async fn dispatch(app: &App, home: &Home, command: Command) -> Result<Exit> {
             };
             writeln!(io::stdout(), "Balance: {}", account.balance)?;
         }
-        Command::Vendors { task, output } => listings::vendors(app, home, task, Sink::open(&output)?)?,
+        Command::Vendors { task, output } => listings::vendors(app, home, task, Sink::open(&output)?).await?,
         Command::Runs { limit, before, output } => {
             listings::runs(&arena.history(ME, before, limit).await?, Sink::open(&output)?)?
         }

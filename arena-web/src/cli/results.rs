@@ -150,14 +150,20 @@ fn total(known: Micros, unknown: u32) -> String {
 }
 
 pub fn summarize(run: &Run) {
-    let each = run.cost_per_result().filter(|each| run.kept > 1 && *each > Micros::ZERO);
+    let each = run.cost_per_result().filter(|each| run.kept() > 1 && *each > Micros::ZERO);
     let each = each.map(|each| format!(" ({} each)", each.rounded())).unwrap_or_default();
     let charged =
         if run.charge() > Micros::ZERO { format!(", {} of it from team credit", run.charge()) } else { String::new() };
     let cost = total(run.cost(), run.unknown_costs());
-    say!("Run {} {}: {} of {} found for {cost}{each}{charged}.", run.id, run.state(), run.kept, run.plan.entry_count);
-    if run.found > run.kept {
-        say!("Entries whose only answers were invalid or thumbed down: {}.", run.found - run.kept);
+    say!(
+        "Run {} {}: {} of {} answered for {cost}{each}{charged}.",
+        run.id,
+        run.state(),
+        run.kept(),
+        run.plan.entry_count
+    );
+    if run.found > run.kept() {
+        say!("Entries whose only answers were invalid or thumbed down: {}.", run.found - run.kept());
     }
     for (award, slots) in run.awards().iter() {
         say!(

@@ -16,7 +16,7 @@ pub async fn quote(app: &App, home: &Home, input: &Input, choices: &Choices) -> 
     let list = input::list(input, choices.skip_problems)?;
     let quote = app.arena.quote(ME, &list, &choices.options()).await;
     if let (Err(QuoteError::NoVendors(_)), Some(listing)) =
-        (&quote, app.arena.listings(None, list.task(), list.shape().required).first())
+        (&quote, app.arena.vendors(None).await?.listings(list.task(), list.shape().required).first())
     {
         say!("{} With --demo, Arena runs on simulated vendors.", listings::how_to_add_key(home, &listing.offer.vendor));
     }
@@ -69,7 +69,7 @@ async fn follow(app: &App, id: RunId, mut signals: Signals) -> Result<Run> {
                 Some(run) => {
                     bar.set_length(run.total().into());
                     bar.set_position(run.progress().into());
-                    bar.set_message(format!("{} of {} found, {}", run.kept, run.plan.entry_count, run.cost().rounded()));
+                    bar.set_message(format!("{} of {} answered, {}", run.kept(), run.plan.entry_count, run.cost().rounded()));
                 }
                 None => break,
             },

@@ -2,45 +2,77 @@
 
 mod assets;
 mod enrich;
+mod history;
+mod keys;
+mod parts;
 mod session;
 
-use askama::Template;
+use std::sync::Arc;
+
+use arena_core::{Caller, Micros};
 use axum::Router;
+use axum::http::StatusCode;
 use axum::response::{Html, IntoResponse, Redirect, Response};
 use axum::routing::{get, post};
+use tower_http::compression::CompressionLayer;
 
+use self::parts::Notice;
 use crate::app::App;
 use crate::error::WebError;
+use crate::site::Site;
 
-pub fn routes() -> Router<App> {
+pub fn routes(site: &Site) -> Router<App> {
+    let home = if site.arenas.enrich { enrich::PATH } else { keys::PATH };
     Router::new()
-        .route("/", get(async || Redirect::to("/enrich-arena")))
+        .route("/", get(async move || Redirect::to(home)))
         .route("/login", get(session::sign_in))
         .route("/logout", post(session::sign_out))
         .route("/static/{*path}", get(assets::serve))
-        .route("/enrich-arena", get(enrich::page))
-        .route("/enrich-arena/quote", post(enrich::quote))
-        .route("/enrich-arena/quotes/{id}/start", post(enrich::start))
-        .route("/enrich-arena/runs/{id}/events", get(enrich::events))
-        .route("/enrich-arena/runs/{id}/stop", post(enrich::stop))
-        .route("/enrich-arena/runs/{id}/resume", post(enrich::quote_resume))
+        .route("/history", get(history::more))
+        .merge(keys::routes())
+        .merge(if site.arenas.enrich { enrich::routes() } else { Router::new() })
+        .layer(CompressionLayer::new())
 }
 
-/// A refusal as a fragment of a page.
-#[derive(Template)]
-#[template(source = r#"<p class="notice bad" role="alert">{{ error.detail|capitalize }}.</p>"#, ext = "html")]
-pub struct Refusal {
-    error: WebError,
+/// What every page has around its content.
+struct Shell {
+    /// The path of the page.
+    here: &'static str,
+    site: Arc<Site>,
+    is_demo: bool,
+    /// Absent for a visitor who has not signed in.
+    balance: Option<Micros>,
 }
+
+impl Shell {
+    async fn new(app: &App, caller: Option<Caller>, here: &'static str) -> Result<Self, WebError> {
+        let balance = match caller {
+            Some(caller) => Some(app.arena.account(caller.team).await?.balance),
+            None => None,
+        };
+        Ok(Self { here, site: app.site.clone(), is_demo: app.is_demo(), balance })
+    }
+
+    /// How to call the program so that it acts on this installation.
+    fn command(&self) -> &'static str {
+        if self.is_demo { "arena --demo" } else { "arena" }
+    }
+}
+
+/// A refusal of something that htmx asked for. It is shown on top of the page, which stays as it was.
+pub struct Refusal(WebError);
 
 impl<E: Into<WebError>> From<E> for Refusal {
     fn from(error: E) -> Self {
-        Self { error: error.into() }
+        Self(error.into())
     }
 }
 
 impl IntoResponse for Refusal {
     fn into_response(self) -> Response {
-        (self.error.status, Html(self.to_string())).into_response()
+        let WebError { status, detail } = self.0;
+        let detail = if status == StatusCode::UNAUTHORIZED { "you are not signed in".into() } else { detail };
+        (status, [("hx-retarget", "#toast"), ("hx-reswap", "innerHTML")], Html(Notice::bad(detail).to_string()))
+            .into_response()
     }
 }

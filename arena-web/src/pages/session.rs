@@ -29,12 +29,12 @@ pub async fn sign_in(State(app): State<App>, Params(link): Params<Link>) -> Resu
     };
     let session = app.accounts.issue(Credential::Session, caller).await?;
     let seconds = Credential::Session.lifetime().unwrap_or_default().as_secs();
-    Ok((Some(set_cookie(&app, &session, seconds)), Redirect::to("/enrich-arena")))
+    Ok((Some(set_cookie(&app, &session, seconds)), Redirect::to("/")))
 }
 
 pub async fn sign_out(State(app): State<App>, cookies: CookieJar) -> Result<impl IntoResponse, WebError> {
     if let Some(cookie) = cookies.get(session_cookie(&app)) {
         app.accounts.redeem(Credential::Session, cookie.value()).await?;
     }
-    Ok((set_cookie(&app, "", 0), Redirect::to("/enrich-arena")))
+    Ok((set_cookie(&app, "", 0), Redirect::to("/")))
 }

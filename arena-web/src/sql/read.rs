@@ -5,8 +5,8 @@ use std::ops::Range;
 use arena_core::sheet::Line;
 use arena_core::store::{Lease, Result, Snapshot, async_trait};
 use arena_core::{
-    Account, Attempt, Caller, Cell, Entry, Micros, Posting, ProcessId, Quote, QuoteId, Run, RunId, Subject, TeamId,
-    Trail, UserId,
+    Account, Attempt, Caller, Cell, Entry, Keyring, Micros, Posting, ProcessId, Quote, QuoteId, Run, RunId, Subject,
+    TeamId, Trail, UserId,
 };
 use jiff::Timestamp;
 use serde::de::DeserializeOwned;
@@ -179,6 +179,10 @@ impl Snapshot for Session {
             })
         };
         rows.iter().map(account).collect()
+    }
+
+    async fn keyring(&mut self, team: TeamId) -> Result<Option<Keyring>> {
+        Ok(self.fetch_sealed(query("SELECT sealed FROM keyrings WHERE team_id = $1").bind(team.0)).await?.pop())
     }
 
     async fn postings(&mut self, team: TeamId, after: i64, limit: u32) -> Result<Vec<Posting>> {

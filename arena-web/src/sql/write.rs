@@ -56,6 +56,10 @@ const ACCOUNTS: &str = "
     FROM {rows} WHERE true
     ON CONFLICT (team_id) DO UPDATE SET balance = excluded.balance, held = excluded.held, postings = excluded.postings";
 
+const KEYRINGS: &str = "
+    INSERT INTO keyrings (team_id, sealed) SELECT CAST(value->>0 AS BIGINT), value->>1 FROM {rows} WHERE true
+    ON CONFLICT (team_id) DO UPDATE SET sealed = excluded.sealed";
+
 const POSTINGS: &str = "
     INSERT INTO postings (team_id, number, posted_at, movement, amount, run_id, subject, slot)
     SELECT CAST(value->>0 AS BIGINT), CAST(value->>1 AS BIGINT), CAST(value->>2 AS BIGINT), value->>3,
@@ -152,6 +156,7 @@ impl Transaction for Session {
         .await?;
         self.write(ATTEMPTS, &changes.attempts, attempt).await?;
         self.write(ACCOUNTS, &changes.accounts, |it| Ok((it.team.0, it.balance, it.held, it.postings))).await?;
+        self.write(KEYRINGS, &changes.keyrings, |keyring| Ok((keyring.team.0, key.seal(keyring)?))).await?;
         self.write(POSTINGS, &changes.postings, posting).await?;
         self.write(LEASES, &changes.leases, |lease| Ok((lease.process.0, lease.expires_at.as_microsecond()))).await?;
         self.transaction.commit().await.map_err(failure)

@@ -72,7 +72,10 @@ async fn a_run_has_one_verdict_and_it_crowns_nobody() {
 async fn the_answer_is_the_liked_hit_or_else_the_one_most_vendors_gave() {
     let arena = Scene::new().vendor("a", 1, || found(7)).vendor("b", 1, hit).vendor("c", 1, hit).funded(100).await;
     let page = arena.play(1, &battle()).await;
-    assert_eq!((page.rows[0].answer().unwrap().output(), page.run.differing), (page.column("b")[0].output(), 1));
+    assert_eq!(
+        (page.rows[0].answer().unwrap().output(), page.run.count(Filter::Differing)),
+        (page.column("b")[0].output(), 1)
+    );
     arena.rate(ME, page.run.id, page.cell(0, "a"), Some(Thumb::Up)).await.unwrap();
     assert_eq!(arena.end(page.run.id).await.rows[0].answer().unwrap().cell, page.cell(0, "a"));
 }

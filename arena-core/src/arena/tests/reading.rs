@@ -53,3 +53,24 @@ async fn a_page_ends_at_four_megabytes_and_raw_replies_at_their_limits() {
     assert_eq!(omitted.map(|row| row.index).collect::<Vec<_>>(), [0, 21, 22, 23, 24, 25, 26, 27, 28, 29]);
     assert_eq!(arena.page(ME, first.run.id, Some(u32::MAX), 100).await.unwrap().rows.len(), 0);
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_filter_pages_through_exactly_the_entries_it_counts() {
+    let scene = Scene::new().scripted("a", 0, |at, _| (if at % 3 == 0 || at < 40 { hit() } else { miss() }, 1));
+    let arena = scene.scripted("b", 0, |at, _| (if at % 50 == 0 { found(7) } else { miss() }, 1)).open().await;
+    let run = arena.play(200, &battle()).await.run;
+    let (by_a, by_b) = (|at: &u32| at.is_multiple_of(3) || *at < 40, |at: &u32| at.is_multiple_of(50));
+    let cases: [(_, Vec<u32>); 4] = [
+        (Filter::All, (0..200).collect()),
+        (Filter::Found, (0..200).filter(|at| by_a(at) || by_b(at)).collect()),
+        (Filter::Unresolved, (0..200).filter(|at| !by_a(at) && !by_b(at)).collect()),
+        (Filter::Differing, vec![0, 150]),
+    ];
+    for (filter, expected) in cases {
+        let mut shown = Vec::new();
+        for skip in (0..210).step_by(21) {
+            shown.extend(arena.filtered(ME, run.id, filter, skip, 21).await.unwrap().rows.iter().map(|row| row.index));
+        }
+        assert_eq!((run.count(filter) as usize, shown), (expected.len(), expected), "{filter:?}");
+    }
+}

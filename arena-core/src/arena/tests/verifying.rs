@@ -45,7 +45,7 @@ async fn an_address_that_nobody_can_judge_is_unknown_and_kept() {
     let scene = Scene::new().vendor("a", 1, hit).vendor("b", 2, hit).verifier("check", 1, |_| miss());
     let page = scene.funded(100).await.play(1, &until_valid()).await;
     assert_eq!(page.timeline(0), ["a hit $0.01 unknown", "b not_attempted"]);
-    assert_eq!((page.run.kept, page.run.can_resume()), (1, false));
+    assert_eq!((page.run.kept(), page.run.can_resume()), (1, false));
 }
 
 #[tokio::test(start_paused = true)]
@@ -58,7 +58,7 @@ async fn an_invalid_email_is_reported_and_not_kept_but_ends_a_waterfall() {
         (report.reason.as_deref(), report.verification),
         (Some("incorrect_data"), Some(check(&page, "a").attempts[0].cell))
     );
-    assert_eq!((page.run.found, page.run.kept, page.rows[0].answer()), (1, 0, None));
+    assert_eq!((page.run.found, page.run.kept(), page.rows[0].answer()), (1, 0, None));
 }
 
 #[tokio::test(start_paused = true)]
@@ -138,7 +138,7 @@ async fn verify_checks_an_address_once_for_everyone_who_found_it() {
 
     assert_eq!(quote(1, "a").await.unwrap().estimate(), Micros::ZERO);
     let after = arena.buy(quote(1, "a").await).await;
-    assert_eq!((after.run.kept, after.run.cost(), after.run.state()), (0, cents(9), RunState::Completed));
+    assert_eq!((after.run.kept(), after.run.cost(), after.run.state()), (0, cents(9), RunState::Completed));
 }
 
 #[tokio::test(start_paused = true)]
@@ -175,7 +175,10 @@ async fn a_narrow_source_is_used_only_without_a_keyed_one_or_when_chosen() {
     let verifiers = async |settings, chosen: Option<&[String]>| {
         let arena = Scene { catalog: Catalog::builtin(), ..Scene::new() }.set(settings).open().await;
         arena
-            .verifiers(ME.team, Task::FindEmail, chosen)
+            .vendors(Some(ME.team))
+            .await
+            .unwrap()
+            .verifiers(Task::FindEmail, chosen)
             .unwrap()
             .into_iter()
             .map(|offer| offer.vendor)

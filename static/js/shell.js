@@ -1,0 +1,19 @@
+// What every page needs: the message that floats above it, and forgetting a draft at sign-out.
+
+const toast = document.getElementById("toast");
+
+/** @param {string} text */
+function show(text) {
+  const notice = Object.assign(document.createElement("p"), { className: "notice bad", textContent: text });
+  toast?.replaceChildren(notice);
+}
+
+document.addEventListener("click", () => toast?.replaceChildren(), true);
+
+document.addEventListener("htmx:error", (event) => {
+  // A request that a newer one replaced has not failed.
+  const { error } = /** @type {CustomEvent} */ (event).detail;
+  if (error instanceof TypeError) show("Arena could not be reached, so that was not saved. Try again.");
+});
+
+document.getElementById("sign-out")?.addEventListener("submit", () => localStorage.clear());
