@@ -115,7 +115,12 @@ async fn answer(
 fn take(task: Task, vendor: &str, label: &str) -> Option<u8> {
     // An example is what a new user runs first, so some vendors find it and some do not.
     let is_example = task.shapes().iter().flat_map(|shape| shape.examples).any(|row| row.join(" · ") == label);
-    let of_entry = if is_example { 0.25 } else { chance(&["subject", label]) };
+    let of_entry = match task {
+        _ if !is_example => chance(&["subject", label]),
+        Task::FindEmail => 0.52,
+        // Fewer vendors serve the other tasks.
+        _ => 0.3,
+    };
     let of_pair = chance(&["pair", vendor, label]);
     if task == Task::VerifyEmail {
         // Verifiers agree on an address, though any may fail to tell. One with only an initial is more often dead.

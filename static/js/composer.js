@@ -49,15 +49,23 @@ function dropFile() {
   /** @type {HTMLInputElement} */ (document.getElementById("file")).value = "";
 }
 
-form.addEventListener("input", (event) => {
-  const input = /** @type {HTMLInputElement} */ (event.target);
+/**
+ * Text is sent after a pause in typing, and any other control as soon as it changes.
+ * @param {Event} event
+ */
+function onEdit(event) {
+  const { type } = /** @type {HTMLInputElement} */ (event.target);
+  if ((type === "text") !== (event.type === "input")) return;
   isEdited = true;
   form.toggleAttribute("data-stale", true);
   saveDraft();
   clearTimeout(timer);
-  if (input.type === "text") timer = setTimeout(send, PAUSE_MS);
-  else send(input.type === "file" ? "upload" : "");
-});
+  if (type === "text") timer = setTimeout(send, PAUSE_MS);
+  else send(type === "file" ? "upload" : "");
+}
+
+form.addEventListener("input", onEdit);
+form.addEventListener("change", onEdit);
 
 form.addEventListener("paste", (event) => {
   const row = /** @type {HTMLElement} */ (event.target).dataset.row;
@@ -112,5 +120,5 @@ function begin() {
   send(isRestoring ? "restore" : "", isRestoring ? [...saved] : []);
 }
 
-// By then htmx has taken the form over.
-window.addEventListener("load", begin);
+if (form.hasAttribute("data-htmx-powered")) begin();
+else form.addEventListener("htmx:after:init", () => setTimeout(begin), { once: true });

@@ -126,7 +126,7 @@ async fn what_is_private_needs_its_owners_sign_in() {
         (Method::GET, "/arena/runs"),
         (Method::GET, &run),
         (Method::POST, "/arena/plans"),
-        (Method::POST, "/enrich-arena/quote"),
+        (Method::POST, "/arena/checks"),
     ];
     for (method, path) in private {
         assert_eq!(reply(server.anonymous(method.clone(), path)).await.0, 401);

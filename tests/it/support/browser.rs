@@ -1,5 +1,6 @@
 //! Headless Chromium over WebDriver, with the `chromedriver` on the path.
 
+use std::path::Path;
 use std::process::Stdio;
 
 use reqwest::Method;
@@ -8,6 +9,15 @@ use tokio::io::{AsyncBufReadExt, BufReader};
 use tokio::process::{Child, Command};
 
 use super::{client, eventually, reply};
+
+const AXE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/node_modules/axe-core/axe.min.js");
+
+// WebDriver's codes for keys.
+pub const TAB: &str = "\u{e004}";
+pub const ENTER: &str = "\u{e007}";
+pub const END: &str = "\u{e010}";
+pub const HOME: &str = "\u{e011}";
+pub const RIGHT: &str = "\u{e014}";
 
 pub struct Browser {
     driver: Child,
@@ -32,8 +42,13 @@ impl Browser {
                 break port.trim_end_matches('.').to_owned();
             }
         };
-        let mut arguments =
-            vec!["--headless", "--disable-gpu", "--disable-background-networking", "--window-size=1440,1000"];
+        let mut arguments = vec![
+            "--headless",
+            "--disable-gpu",
+            "--disable-background-networking",
+            "--window-size=1440,1000",
+            "--disable-smooth-scrolling",
+        ];
         // Chromium refuses to start as root with its sandbox on.
         if Command::new("id").arg("-u").output().await.is_ok_and(|id| id.stdout == b"0\n") {
             arguments.push("--no-sandbox");
@@ -76,18 +91,103 @@ impl Browser {
         self.act(selector, "value", json!({"text": text})).await;
     }
 
+    /// Chooses a file in an input.
+    pub async fn upload(&self, selector: &str, path: &Path) {
+        self.act(selector, "value", json!({"text": path})).await;
+    }
+
+    /// Headless Chromium has no clipboard, so this sends the event that pasting would.
+    pub async fn paste(&self, selector: &str, text: &str) {
+        let script = "const clipboardData = new DataTransfer(); clipboardData.setData('text/plain', arguments[1]);
+            document.querySelector(arguments[0]).dispatchEvent(new ClipboardEvent('paste', {clipboardData, bubbles: true}))";
+        self.send("/execute/sync", json!({"script": script, "args": [selector, text]})).await.unwrap();
+    }
+
+    /// Presses each key in turn, wherever the focus is.
+    pub async fn press(&self, keys: &str) {
+        let strokes = keys.chars().flat_map(|key| ["keyDown", "keyUp"].map(|kind| json!({"type": kind, "value": key})));
+        let keyboard = json!({"type": "key", "id": "keyboard", "actions": strokes.collect::<Vec<_>>()});
+        self.send("/actions", json!({"actions": [keyboard]})).await.unwrap();
+    }
+
+    pub async fn tab_to(&self, selector: &str) {
+        for _ in 0..200 {
+            if self.eval(&format!("document.activeElement.matches({selector:?})")).await == true {
+                return;
+            }
+            self.press(TAB).await;
+        }
+        panic!("{selector} cannot be reached with the keyboard");
+    }
+
+    /// `refresh`, `back` or `forward`.
+    pub async fn go(&self, way: &str) {
+        self.send(&format!("/{way}"), json!({})).await.unwrap();
+    }
+
+    /// A command of Chromium's DevTools protocol.
+    pub async fn devtools(&self, command: &str, params: Value) {
+        self.send("/goog/cdp/execute", json!({"cmd": command, "params": params})).await.unwrap();
+    }
+
+    /// The value of an expression, or of its promise; null if it throws.
+    pub async fn eval(&self, expression: &str) -> Value {
+        self.send("/execute/sync", json!({"script": format!("return {expression}"), "args": []}))
+            .await
+            .unwrap_or_default()
+    }
+
+    /// Waits until an expression is true.
+    pub async fn until(&self, expression: &str) {
+        for _ in 0..1_000 {
+            if self.eval(&format!("Boolean({expression})")).await == true {
+                return;
+            }
+            tokio::time::sleep(std::time::Duration::from_millis(20)).await;
+        }
+        panic!(
+            "{expression} never held on:\n{}",
+            self.eval("document.querySelector('main').innerText").await.as_str().unwrap_or_default()
+        );
+    }
+
+    pub async fn has(&self, selector: &str) {
+        self.until(&format!("document.querySelector({selector:?})")).await;
+    }
+
     /// Waits until the element shows the text.
     pub async fn sees(&self, selector: &str, text: &str) {
-        let script = json!({"script": "return document.querySelector(arguments[0])?.innerText", "args": [selector]});
-        eventually(async || {
-            self.send("/execute/sync", script.clone()).await.ok()?.as_str()?.contains(text).then_some(())
-        })
-        .await;
+        self.until(&format!("document.querySelector({selector:?}).innerText.replace(/\\s+/g, ' ').includes({text:?})"))
+            .await;
+    }
+
+    /// Fails if the page scrolls sideways, or axe-core finds anything serious: wide and light, and narrow and dark.
+    pub async fn audit(&self) {
+        let axe = std::fs::read_to_string(AXE).expect("axe-core is missing; run `npm ci`");
+        self.send("/execute/sync", json!({"script": axe, "args": []})).await.unwrap();
+        for (width, theme) in [(390, "dark"), (1440, "light")] {
+            let metrics = json!({"width": width, "height": 1000, "deviceScaleFactor": 1, "mobile": false});
+            self.devtools("Emulation.setDeviceMetricsOverride", metrics).await;
+            self.devtools(
+                "Emulation.setEmulatedMedia",
+                json!({"features": [{"name": "prefers-color-scheme", "value": theme}]}),
+            )
+            .await;
+            let findings = "axe.run({preload: false}).then((found) => found.violations
+                .filter((it) => ['serious', 'critical'].includes(it.impact)).map((it) => `${it.id}: ${it.nodes[0].html}`))";
+            assert_eq!(self.eval(findings).await, json!([]), "at {width} px");
+            assert_eq!(self.eval("document.documentElement.scrollWidth <= innerWidth").await, true, "at {width} px");
+        }
+    }
+
+    /// Takes what has been logged to the console.
+    pub async fn console(&self) -> Value {
+        self.send("/se/log", json!({"type": "browser"})).await.unwrap()
     }
 
     /// Fails on anything that was logged to the console.
     pub async fn close(self) {
-        assert_eq!(self.send("/se/log", json!({"type": "browser"})).await.unwrap(), json!([]));
+        assert_eq!(self.console().await, json!([]));
         self.client.delete(&self.session).send().await.unwrap();
     }
 }

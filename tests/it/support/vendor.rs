@@ -84,6 +84,10 @@ async fn answer(
             Json(json!({"padding": "x".repeat(1 << 20), "data": {"email": "imke@large.example"}})).into_response()
         }
         "echo" => Json(json!({"data": {"email": null}, "key": headers["x-api-key"].to_str().unwrap()})).into_response(),
+        "markup" => {
+            let (name, link) = ("<img src=x onerror=alert(1)>", "javascript:alert(1)//linkedin.com/company/x");
+            Json(json!({"data": {"name": name, "site": {"url": link}, "website_url": link, "linkedin": {"handle": link}}})).into_response()
+        }
         "nasty" => hit("=1+1 \u{1b}[2J<b>"),
         _ => hit("Imke"),
     }

@@ -1,5 +1,7 @@
 //! Applies an edit to the draft, prices it, and starts it when that very price is clicked.
 
+use std::ops::Add;
+
 use arena_core::{
     Caller, Checked, List, Listing, Micros, Mode, Quote, QuoteError, Run, RunError, StartError, Task, Vendors,
 };
@@ -182,10 +184,9 @@ impl Composer {
         hex::encode(digest.finalize())
     }
 
-    /// The least and the most that checking one contact can cost.
-    fn check_prices(&self) -> Option<(Micros, Micros)> {
-        let verifiers = self.vendors.verifiers(self.draft.task, None).ok()?;
-        Some((verifiers.first()?.estimate, verifiers.iter().map(|offer| offer.estimate).sum()))
+    /// The most that checking one contact can cost, if anyone can check.
+    fn check_price(&self) -> Option<Micros> {
+        self.vendors.verifiers(self.draft.task, None).ok()?.iter().map(|offer| offer.estimate).reduce(Add::add)
     }
 
     /// The vendors that are switched on, each with the most that the quote allows it.

@@ -1,8 +1,8 @@
 //! The table of results, for one entry or for one vendor, and what opens beneath a result.
 
 use arena_core::{
-    Attempt, Caller, Cell, CellResult, Kind, Micros, Mode, Offer, Output, OutputField, Page, Progress, Row, RunId,
-    Thumb,
+    Attempt, Caller, Cell, CellResult, Kind, Micros, Mode, Notice, Offer, Output, OutputField, Page, Progress, Row,
+    RunId, Thumb,
 };
 use askama::Template;
 use askama::filters::HtmlSafe;
@@ -104,6 +104,11 @@ impl<'a> Results<'a> {
             }
         };
         Self { shown, lines: results.into_iter().map(line).collect(), is_by_entry }
+    }
+
+    /// It is said once for an entry, and not on each of its rows.
+    fn has_disagreement(&self) -> bool {
+        !self.is_by_entry && self.lines.iter().any(|line| line.result.notices.contains(&Notice::Disagreement))
     }
 
     fn checks(&self, result: &'a CellResult) -> Vec<Check<'a>> {

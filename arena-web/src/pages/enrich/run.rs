@@ -1,5 +1,6 @@
 //! A run on the page. Every action on it, and every live update, answers with this one view.
 
+use std::collections::BTreeMap;
 use std::convert::Infallible;
 use std::time::Duration;
 
@@ -142,6 +143,12 @@ impl RunView {
             .and_then(|hit| hit.output())
             .map(|output| self.run().plan.task.headline(output))
             .unwrap_or_default()
+    }
+
+    /// Each kind of result on this page, for a matrix that has room only for symbols.
+    fn legend(&self) -> Vec<Pill> {
+        let called = self.page.rows.iter().flat_map(|row| &row.results).filter(|result| result.attempt().is_some());
+        called.map(Pill::of_result).map(|pill| (pill.text, pill)).collect::<BTreeMap<_, _>>().into_values().collect()
     }
 
     fn time_left(&self) -> Option<String> {

@@ -1,8 +1,9 @@
 //! Six vendors that answer with their catalog samples: two hits, then three misses.
 
 use std::fmt::Write;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, Ordering};
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
 
 use anyhow::{Context, Result};
 use arena_core::catalog::{Catalog, made_up};
@@ -12,14 +13,18 @@ use axum::body::Bytes;
 use axum::http::StatusCode;
 use axum::serve::ListenerExt;
 use tokio::net::TcpListener;
+use tokio::time::Instant;
 
 pub const IDS: [&str; 6] = ["hunter", "tomba", "findymail", "leadmagic", "leadsforge", "prospeo"];
 const CONCURRENCY: u32 = 64;
+const GAP: Duration = Duration::from_millis(23);
 
 pub struct Vendors {
     /// Points Arena at them, on platform keys and unpaced.
     pub settings: String,
     calls: Arc<AtomicU32>,
+    /// While it is set, calls are answered one at a time, at the moments that it collects.
+    pub trickle: Arc<Mutex<Option<Vec<Instant>>>>,
 }
 
 impl Vendors {
@@ -29,7 +34,11 @@ impl Vendors {
 }
 
 pub async fn start() -> Result<Vendors> {
-    let mut vendors = Vendors { settings: "limits.starts_per_hour = 1000000\n".into(), calls: Arc::default() };
+    let mut vendors = Vendors {
+        settings: "limits.starts_per_hour = 1000000\n".into(),
+        calls: Arc::default(),
+        trickle: Arc::default(),
+    };
     let list = List::parse(Task::FindEmail, [[("full_name", "Imke Tarrowby"), ("domain", "larkspur.example")]])?;
     let catalog = Catalog::builtin();
     for id in IDS {
@@ -40,8 +49,17 @@ pub async fn start() -> Result<Vendors> {
             [samples.hit(&made_up(Task::FindEmail, &list.entries()[0], 0)), samples.miss()].map(|sample| {
                 (StatusCode::from_u16(sample.status).unwrap_or_default(), Bytes::from(sample.body.to_string()))
             });
-        let calls = vendors.calls.clone();
-        let answer = async move |_: Bytes| if calls.fetch_add(1, Ordering::Relaxed) % 5 < 2 { hit } else { miss };
+        let (calls, trickle) = (vendors.calls.clone(), vendors.trickle.clone());
+        let answer = async move |_: Bytes| {
+            let due = trickle.lock().expect("no holder panics").as_mut().map(|answers| {
+                answers.push(answers.last().map_or(Instant::now() + GAP * 10, |last| *last + GAP));
+                answers[answers.len() - 1]
+            });
+            if let Some(due) = due {
+                tokio::time::sleep_until(due).await;
+            }
+            if calls.fetch_add(1, Ordering::Relaxed) % 5 < 2 { hit } else { miss }
+        };
 
         let listener = TcpListener::bind("127.0.0.1:0").await?;
         let access = format!(

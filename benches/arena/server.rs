@@ -1,7 +1,7 @@
 //! The release binary, serving a new installation with plenty of credit.
 
 use std::process::Stdio;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 use serde_json::Value;
@@ -49,18 +49,38 @@ impl Server {
         Ok(Self { child, origin, token, client: reqwest::Client::builder().no_proxy().build()?, _dir: dir })
     }
 
-    async fn send(&self, request: reqwest::RequestBuilder) -> Result<Value> {
-        Ok(request.bearer_auth(&self.token).send().await?.error_for_status()?.json().await?)
+    pub async fn get(&self, path: &str, encoding: &str) -> Result<reqwest::Response> {
+        let request = self.client.get(format!("{}{path}", self.origin)).header("accept-encoding", encoding);
+        Ok(request.bearer_auth(&self.token).send().await?.error_for_status()?)
     }
 
-    pub async fn post(&self, path: &str, body: String) -> Result<Value> {
-        self.send(self.client.post(format!("{}{path}", self.origin)).body(body)).await
+    pub async fn post(&self, path: &str, body: String) -> Result<reqwest::Response> {
+        let request = self.client.post(format!("{}{path}", self.origin)).body(body);
+        Ok(request.bearer_auth(&self.token).send().await?.error_for_status()?)
+    }
+
+    /// Quotes a plan, and gives the id.
+    pub async fn quote(&self, plan: &str) -> Result<String> {
+        let quote: Value = self.post("/arena/plans", plan.to_owned()).await?.json().await?;
+        Ok(quote["id"].as_str().context("no id")?.to_owned())
+    }
+
+    /// The median time to the last byte, and the bytes.
+    pub async fn time(&self, path: &str, repeats: usize) -> Result<(Duration, usize)> {
+        let mut samples = Vec::new();
+        for _ in 0..repeats {
+            let began = Instant::now();
+            let bytes = self.get(path, "gzip").await?.bytes().await?.len();
+            samples.push((began.elapsed(), bytes));
+        }
+        samples.sort();
+        Ok(samples[repeats / 2])
     }
 
     pub async fn ended(&self, path: &str) -> Result<Value> {
         loop {
             tokio::time::sleep(Duration::from_millis(20)).await;
-            let run = self.send(self.client.get(format!("{}{path}", self.origin))).await?;
+            let run: Value = self.get(path, "identity").await?.json().await?;
             if run["state"] != "running" {
                 return Ok(run);
             }
