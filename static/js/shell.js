@@ -16,4 +16,4 @@ document.addEventListener("htmx:error", (event) => {
   if (error instanceof TypeError) show("Arena could not be reached, so that was not saved. Try again.");
 });
 
-document.getElementById("sign-out")?.addEventListener("submit", () => localStorage.clear());
+document.getElementById("sign-out")?.addEventListener("submit", () => localStorage.removeItem("arena-draft"));
