@@ -159,6 +159,11 @@ impl Quote {
         self.expires_at() + KEPT_AFTER_EXPIRY
     }
 
+    /// Whether anything can be sent before some other call has ended.
+    pub(crate) fn has_first_call(&self) -> bool {
+        self.calls.certain.iter().any(|calls| *calls > 0)
+    }
+
     /// The slots that it pays for a call to.
     pub(crate) fn priced(&self) -> Slots {
         (0..self.calls.most.len()).filter(|slot| self.calls.most[*slot] > 0).collect()

@@ -11,10 +11,11 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use crate::attempt::{Attempt, Cell, Status, Subject};
+use crate::attempt::{Cell, Status, Subject};
+use crate::books::Landing;
 use crate::feedback::Thumb;
 use crate::money::Micros;
-use crate::output::{Finding, Verdict};
+use crate::output::Verdict;
 use crate::plan::{Mode, Plan, Slots};
 
 const MOST_FAILURES: usize = 3;
@@ -55,6 +56,12 @@ pub(crate) struct Step {
     /// It was a Try.
     #[serde(rename = "u", default, skip_serializing_if = "std::ops::Not::not")]
     pub is_manual: bool,
+    /// The verifier turned it away unbilled, for a reason that says nothing about the contact, so it is still owed.
+    #[serde(rename = "x", default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_void: bool,
+    /// Names the dispatch until it is settled, so that a repeated commit can be told from a second call.
+    #[serde(rename = "k", default, skip_serializing_if = "Option::is_none")]
+    pub ticket: Option<u32>,
 }
 
 /// An entry's copy of how a contact's verification stands.
@@ -92,7 +99,8 @@ impl Trail {
         self.steps.iter().find(|step| step.slot == slot)
     }
 
-    pub(crate) fn record(&mut self, attempt: &Attempt, finding: Option<Finding>, is_manual: bool) {
+    pub(crate) fn record(&mut self, landing: &Landing, is_manual: bool) {
+        let Landing { attempt, finding, .. } = landing;
         let slot = attempt.cell.slot;
         let step = Step {
             slot,
@@ -103,6 +111,8 @@ impl Trail {
             verdict: finding.and_then(|finding| finding.verdict),
             thumb: None,
             is_manual: is_manual || self.step(slot).is_some_and(|step| step.is_manual),
+            is_void: self.chain.is_some() && landing.closes.is_some(),
+            ticket: matches!(attempt.status, Status::Running | Status::Interrupted).then_some(landing.ticket),
         };
         match self.steps.binary_search_by_key(&slot, |step| step.slot) {
             Ok(at) => self.steps[at] = step,
@@ -126,12 +136,13 @@ impl Trail {
             Some(_) => self.decision().is_some(),
             None => self.hits().any(|hit| !plan.until_valid || self.check(hit).is_none_or(Check::has_passed)),
         };
-        let failures = || self.steps.iter().filter(|step| step.status.is_failure()).count();
-        if self.is_serial(plan) && (is_over || failures() >= MOST_FAILURES) {
+        let made = || self.steps.iter().filter(|step| !step.is_void);
+        if self.is_serial(plan) && (is_over || made().filter(|step| step.status.is_failure()).count() >= MOST_FAILURES)
+        {
             return Slots::default();
         }
         let slots = self.chain.as_ref().map_or_else(|| plan.lookup_slots(), |chain| chain.verifiers);
-        slots.without(self.steps.iter().map(|step| step.slot).collect())
+        slots.without(made().map(|step| step.slot).collect())
     }
 
     /// Whether its next call depends on one that has not ended. A Try holds nothing up.
@@ -204,10 +215,10 @@ impl Trail {
 /// A contact's verification.
 impl Trail {
     /// Begins the verification, or lets one more entry wait for it.
-    pub(crate) fn enlist(&mut self, finder: Cell, plan: &Plan) {
+    pub(crate) fn enlist(&mut self, finder: Cell, verifiers: Slots, plan: &Plan) {
         if self.chain.is_none() || self.conclusion(plan).is_none() {
             let chain = self.chain.get_or_insert_default();
-            chain.verifiers = plan.verifier_slots();
+            chain.verifiers = verifiers;
             if chain.finders.iter().all(|other| other.subject != finder.subject) {
                 chain.finders.push(finder);
             }

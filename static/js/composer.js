@@ -14,6 +14,7 @@ let timer = 0;
 let extra = [];
 let isRestoring = false;
 let isEdited = false;
+let isLeaving = false;
 
 /**
  * @param {string} action What the server is to do besides pricing.
@@ -80,6 +81,8 @@ form.addEventListener(
   "submit",
   (event) => {
     clearTimeout(timer);
+    // An edit would abort the request but not the start, and leave a second Run button for the same list.
+    form.inert ||= event.submitter?.getAttribute("value") === "run";
     isEdited ||= event.submitter?.id !== "edit";
     if (event.submitter?.id === "detach") dropFile();
   },
@@ -95,12 +98,15 @@ form.addEventListener("htmx:config:request", (event) => {
 
 form.addEventListener("htmx:before:response", (event) => {
   if (!(/** @type {CustomEvent} */ (event).detail.ctx.response.headers.has("hx-redirect"))) return;
-  isEdited = false;
+  [isEdited, isLeaving] = [false, true];
   localStorage.removeItem(DRAFT);
   sessionStorage.setItem("arena-started", "yes");
 });
 
-form.addEventListener("htmx:finally:request", () => {
+form.addEventListener("htmx:finally:request", (event) => {
+  // One that a newer request replaced ends while that one is still on its way.
+  if (isLeaving || /** @type {CustomEvent} */ (event).detail.ctx.request.signal.aborted) return;
+  form.inert = false;
   form.toggleAttribute("data-stale", false);
   if (isEdited) saveDraft();
 });

@@ -158,6 +158,21 @@ async fn a_file_is_mapped_run_and_exported() {
 
 #[tokio::test]
 #[ignore = "needs Chromium, chromedriver and `npm ci`"]
+async fn a_long_paste_becomes_a_list_with_the_rows_that_were_typed() {
+    let stage = Stage::open().await;
+    stage.browser.fill("#cell-0-full_name", "Ana Marr").await;
+    let rows: String = (0..60).map(|at| format!("Bo Marr\tmiss{at}.example\n")).collect();
+    stage.browser.paste("#cell-1-full_name", &rows).await;
+    stage.browser.sees(".attached", "61 entries").await;
+    stage.start().await;
+    stage.browser.sees("#entry-0", "Ana Marr").await;
+    stage.browser.click("#next").await;
+    stage.browser.sees("#entry-20", "miss19.example").await;
+    stage.browser.close().await;
+}
+
+#[tokio::test]
+#[ignore = "needs Chromium, chromedriver and `npm ci`"]
 async fn a_run_is_stopped_and_resumed() {
     let stage = Stage::open().await;
     let browser = &stage.browser;

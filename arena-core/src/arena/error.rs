@@ -128,6 +128,13 @@ pub enum StartError {
     Run(#[from] RunError),
 }
 
+impl StartError {
+    /// Whether a new quote may start where this one did not.
+    pub fn is_stale(&self) -> bool {
+        matches!(self, Self::Expired | Self::CatalogChanged(_) | Self::RunChanged | Self::Run(RunError::NotFound))
+    }
+}
+
 /// Why a rating, a report or a verdict was not recorded.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]

@@ -82,7 +82,7 @@ impl Arena {
             ceiling: max_cost.unwrap_or(usual),
             ..self.draft(caller, id, Purpose::Resume, plan, calls)
         };
-        if quote.priced().is_empty() {
+        if !quote.has_first_call() {
             return Err(QuoteError::NoVendors(Dropped::summarize(&quote.dropped)));
         }
         self.save(quote, Changes::default()).await
@@ -121,8 +121,8 @@ impl Arena {
 
         let repriced = self.vendors(Some(caller.team)).await?.reprice_for_verify(&run.plan);
         let Repriced { plan, open } = repriced.ok_or(QuoteError::NoVerifiers)?;
-        trail.enlist(cell, &plan);
-        let calls = Calls::once(&plan, trail.owed(&plan).within(open));
+        trail.enlist(cell, plan.verifier_slots().within(open), &plan);
+        let calls = Calls::once(&plan, trail.owed(&plan));
         self.save(self.draft(caller, id, Purpose::Verify(cell), plan, calls), Changes::default()).await
     }
 

@@ -18,9 +18,9 @@ use crate::id::QuoteId;
 use crate::ledger::{Account, Posting};
 use crate::money::Micros;
 use crate::output::Finding;
-use crate::plan::{Mode, Offer};
+use crate::plan::{Mode, Slots};
 use crate::quote::Purpose;
-use crate::run::{Closure, Job, Run, RunState};
+use crate::run::{Closure, Job, Run, RunState, Terms};
 use crate::trail::{Trail, Want};
 
 /// Whether a call may be sent.
@@ -38,10 +38,21 @@ pub(crate) enum Clearance {
     Halt,
 }
 
+/// Asks leave for one call.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Dispatch {
+    pub quote: QuoteId,
+    pub cell: Cell,
+    pub is_later: bool,
+    /// Random, and the same in its [`Landing`].
+    pub ticket: u32,
+}
+
 /// How a call ended.
 #[derive(Debug, Clone)]
 pub(crate) struct Landing {
     pub attempt: Attempt,
+    pub ticket: u32,
     /// Of a hit.
     pub finding: Option<Finding>,
     /// The run should stop calling the vendor.
@@ -85,6 +96,13 @@ impl Folio {
         self.run.jobs.iter().position(|job| job.quote == quote)
     }
 
+    /// A Try or a Verify has its own ceiling, so what closes a vendor for it says nothing about the run.
+    fn close(&mut self, job: usize, slot: usize, why: Option<Closure>) {
+        let (job, tally) = (&mut self.run.jobs[job], &mut self.run.tallies[slot]);
+        job.open = job.open.without(Slots::only(slot));
+        tally.closed = tally.closed.or(why.filter(|_| job.purpose.is_main() && !job.stopping));
+    }
+
     /// What a job should ask for next about these subjects. A Try or a Verify follows up only its checks.
     fn wants(&self, quote: QuoteId, subjects: impl IntoIterator<Item = Subject>) -> Vec<Want> {
         let (plan, Some(job)) = (&self.run.plan, self.job(quote)) else { return Vec::new() };
@@ -96,39 +114,21 @@ impl Folio {
 
 impl Books<'_> {
     /// Checks the job, the cell, the ceiling and the credit, and then holds the call's estimate.
-    pub fn dispatch(&mut self, quote: QuoteId, cell: Cell, is_later: bool) -> Clearance {
+    pub fn dispatch(&mut self, Dispatch { quote, cell, is_later, ticket }: Dispatch) -> Clearance {
         let Some(at) = self.folio.job(quote).filter(|at| !self.folio.run.jobs[*at].stopping) else {
             return Clearance::Halt;
         };
         let (run, untouched) = (&self.folio.run, Trail::default());
         let (job, trail) = (&run.jobs[at], self.folio.trails.get(&cell.subject).unwrap_or(&untouched));
-        let is_due = match job.purpose {
-            Purpose::Try(tried) if tried == cell => trail.step(cell.slot).is_none(),
-            _ => trail.owed(&run.plan).contains(cell.slot) && !trail.is_busy(&run.plan),
-        };
-        if !is_due {
-            return Clearance::Taken(self.folio.wants(quote, [cell.subject]));
-        }
-        // A Try or a Verify has its own ceiling, so what closes a vendor for one job does not for the other.
-        let (offer, is_main) = (run.plan.offer(cell.slot), job.purpose.is_main());
-        let closure = run.tallies[cell.slot].closed.filter(|_| is_main).or_else(|| self.out_of_reach(job, offer));
-        if closure.is_some() {
-            if is_main {
-                self.folio.run.tallies[cell.slot].closed = closure;
-            }
-            return Clearance::Closed;
-        }
-        if !self.fits_now(job, offer, is_main && is_later) {
-            return Clearance::Wait;
-        }
+        let Terms { estimate, hold } = job.terms[cell.slot];
         let attempt = Attempt {
             run: run.id,
             cell,
             quote,
             process: job.process,
             started_at: self.now,
-            estimate: offer.estimate,
-            hold: offer.hold(),
+            estimate,
+            hold,
             status: Status::Running,
             cost: None,
             charge: Micros::ZERO,
@@ -136,49 +136,68 @@ impl Books<'_> {
             upstream_status: None,
             answer: Answer::default(),
         };
-        self.folio.run.jobs[at].in_flight += attempt.estimate;
-        self.postings.extend(self.account.hold(attempt.hold, (attempt.run, cell), self.now));
-        self.keep(attempt.clone(), None);
+        let is_due = match (trail.step(cell.slot), job.purpose) {
+            (Some(step), _) if step.ticket == Some(ticket) => return Clearance::Granted(Box::new(attempt)),
+            (step, Purpose::Try(tried)) if tried == cell => step.is_none(),
+            _ => trail.owed(&run.plan).contains(cell.slot) && !trail.is_busy(&run.plan),
+        };
+        if !is_due {
+            return Clearance::Taken(self.folio.wants(quote, [cell.subject]));
+        }
+        let closure = self.out_of_reach(job, job.terms[cell.slot]);
+        if closure.is_some() || !job.open.contains(cell.slot) {
+            self.folio.close(at, cell.slot, closure);
+            return Clearance::Closed;
+        }
+        if !self.fits_now(job, job.terms[cell.slot], is_later) {
+            return Clearance::Wait;
+        }
+        self.folio.run.jobs[at].in_flight += estimate;
+        self.postings.extend(self.account.hold(hold, (attempt.run, cell), self.now));
+        self.keep(Landing { attempt: attempt.clone(), ticket, finding: None, closes: None });
         Clearance::Granted(Box::new(attempt))
     }
 
     /// The limit that rules a call out even if every call in flight turns out to be free.
-    fn out_of_reach(&self, job: &Job, offer: &Offer) -> Option<Closure> {
-        if !fits(offer.estimate, job.ceiling - job.spent) {
+    fn out_of_reach(&self, job: &Job, terms: Terms) -> Option<Closure> {
+        if !fits(terms.estimate, job.ceiling - job.spent) {
             Some(Closure::Ceiling)
-        } else if !fits(offer.hold(), self.account.balance + self.account.held) {
+        } else if !fits(terms.hold, self.account.balance + self.account.held) {
             Some(Closure::Credit)
         } else {
             None
         }
     }
 
-    fn fits_now(&self, job: &Job, offer: &Offer, is_later: bool) -> bool {
+    fn fits_now(&self, job: &Job, terms: Terms, is_later: bool) -> bool {
         let run = &self.folio.run;
         // A Waterfall's later step or check leaves room for the first step of every entry that has had none.
-        let first_step = run.plan.lookup_slots().without(run.closed()).first();
-        let first_step = first_step.filter(|_| is_later && run.plan.mode == Mode::Waterfall);
-        let set_aside = |each: fn(&Offer) -> Micros| {
-            first_step.map_or(Micros::ZERO, |slot| each(run.plan.offer(slot)) * run.untouched)
-        };
-        fits(offer.estimate, job.ceiling - job.spent - job.in_flight - set_aside(|offer| offer.estimate))
-            && fits(offer.hold(), self.account.balance - set_aside(Offer::hold))
+        let yields = is_later && job.purpose.is_main() && run.plan.mode == Mode::Waterfall;
+        let first_step = run.plan.lookup_slots().within(job.open).first().filter(|_| yields);
+        let (estimate, hold) =
+            first_step.map(|slot| (job.terms[slot].estimate, job.terms[slot].hold)).unwrap_or_default();
+        fits(terms.estimate, job.ceiling - job.spent - job.in_flight - estimate * run.untouched)
+            && fits(terms.hold, self.account.balance - hold * run.untouched)
     }
 
     /// Stores how a call ended, ends its hold, and says what to ask for next.
-    pub fn settle(&mut self, Landing { attempt, finding, closes }: Landing) -> Vec<Want> {
-        let (quote, Cell { subject, slot }) = (attempt.quote, attempt.cell);
-        match self.folio.trails.get(&subject).and_then(|trail| trail.step(slot)).map(|step| step.status) {
+    pub fn settle(&mut self, mut landing: Landing) -> Vec<Want> {
+        let (quote, Cell { subject, slot }, finding) = (landing.attempt.quote, landing.attempt.cell, landing.finding);
+        let step = self.folio.trails.get(&subject).and_then(|trail| trail.step(slot));
+        match step.filter(|step| step.ticket == Some(landing.ticket)).map(|step| step.status) {
             Some(Status::Running) => {
-                self.release(&attempt);
-                let run = &mut self.folio.run;
-                let is_main = run.jobs.iter().any(|job| job.quote == quote && job.purpose.is_main());
-                run.tallies[slot].closed = run.tallies[slot].closed.or(closes.filter(|_| is_main));
-                self.keep(attempt, finding);
+                self.release(&landing.attempt);
+                if let Some(at) = self.folio.job(quote).filter(|_| landing.closes.is_some()) {
+                    self.folio.close(at, slot, landing.closes);
+                }
+                self.keep(landing);
             }
             // It was given up for lost and its hold returned, so the answer is kept but not charged.
-            Some(Status::Interrupted) => self.keep(Attempt { charge: Micros::ZERO, ..attempt }, finding),
-            _ => {}
+            Some(_) => {
+                landing.attempt.charge = Micros::ZERO;
+                self.keep(landing);
+            }
+            None => {}
         }
         let (plan, trail) = (&self.folio.run.plan, self.folio.trails.get(&subject));
         let contact = finding.filter(|finding| plan.verify && finding.can_be_checked).map(|finding| finding.mark);
@@ -203,7 +222,9 @@ impl Books<'_> {
             let answer = Answer::because("the process ended during the call, so it may have been billed");
             let attempt = Attempt { status: Status::Interrupted, answer, ..attempt };
             self.release(&attempt);
-            self.keep(attempt, None);
+            let ticket =
+                self.folio.trails.get(&attempt.cell.subject).and_then(|trail| trail.step(attempt.cell.slot)?.ticket);
+            self.keep(Landing { attempt, ticket: ticket.unwrap_or_default(), finding: None, closes: None });
         }
         let run = &mut self.folio.run;
         let job = run.jobs.remove(at);
@@ -227,13 +248,17 @@ impl Books<'_> {
         self.postings.extend(self.account.end_hold(attempt.hold, attempt.charge, place, self.now));
     }
 
-    fn keep(&mut self, mut attempt: Attempt, finding: Option<Finding>) {
-        let (folio, cell) = (&mut *self.folio, attempt.cell);
-        let is_manual = folio.job(attempt.quote).is_some_and(|at| folio.run.jobs[at].purpose == Purpose::Try(cell));
-        folio.change(cell.subject, |trail, _| trail.record(&attempt, finding, is_manual));
+    fn keep(&mut self, landing: Landing) {
+        let (folio, cell) = (&mut *self.folio, landing.attempt.cell);
+        let is_manual =
+            folio.job(landing.attempt.quote).is_some_and(|at| folio.run.jobs[at].purpose == Purpose::Try(cell));
+        folio.change(cell.subject, |trail, _| trail.record(&landing, is_manual));
+        let Landing { mut attempt, finding, .. } = landing;
         match finding {
             _ if cell.subject.is_contact() && attempt.status != Status::Running => folio.tell_finders(cell.subject),
-            Some(finding) if finding.can_be_checked && folio.run.plan.verify => folio.join(cell, finding.mark),
+            Some(finding) if finding.can_be_checked && folio.run.plan.verify => {
+                folio.join(cell, finding.mark, folio.run.plan.verifier_slots())
+            }
             _ => {}
         }
         let run = &mut folio.run;

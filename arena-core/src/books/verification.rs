@@ -3,21 +3,22 @@
 use super::{Books, Folio};
 use crate::attempt::{Cell, Subject};
 use crate::id::QuoteId;
+use crate::plan::Slots;
 use crate::trail::Want;
 
 impl Books<'_> {
     /// Has a hit's contact verified on demand, and says what to ask for. It may have been verified already.
     pub fn verify(&mut self, quote: QuoteId, hit: Cell, contact: Subject) -> Vec<Want> {
-        if self.folio.job(quote).is_some() {
-            self.folio.join(hit, contact);
+        if let Some(at) = self.folio.job(quote) {
+            self.folio.join(hit, contact, self.folio.run.jobs[at].open);
         }
         self.folio.wants(quote, [contact])
     }
 }
 
 impl Folio {
-    pub(super) fn join(&mut self, hit: Cell, contact: Subject) {
-        self.change(contact, |trail, plan| trail.enlist(hit, plan));
+    pub(super) fn join(&mut self, hit: Cell, contact: Subject, verifiers: Slots) {
+        self.change(contact, |trail, plan| trail.enlist(hit, verifiers, plan));
         self.tell(hit.subject, contact);
     }
 

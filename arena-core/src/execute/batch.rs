@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use jiff::Timestamp;
 
 use crate::attempt::{Cell, Subject};
-use crate::books::{Books, Clearance, Folio, Landing};
+use crate::books::{Books, Clearance, Dispatch, Folio, Landing};
 use crate::feedback::{Evaluation, Report, Thumb};
 use crate::id::{QuoteId, RunId, TeamId};
 use crate::ledger::{Account, Posting};
@@ -23,7 +23,7 @@ pub(crate) struct Step {
 /// Each is the method of [`Books`] with the same name.
 #[derive(Debug, Clone)]
 pub(crate) enum Action {
-    Dispatch { quote: QuoteId, cell: Cell, is_later: bool },
+    Dispatch(Dispatch),
     Settle(Box<Landing>),
     Verify { quote: QuoteId, hit: Cell, contact: Subject },
     Stop,
@@ -48,9 +48,7 @@ type Folios = BTreeMap<RunId, Folio>;
 impl Action {
     fn apply(&self, mut books: Books<'_>) -> Receipt {
         match self.clone() {
-            Self::Dispatch { quote, cell, is_later } => {
-                return Receipt::Clearance(books.dispatch(quote, cell, is_later));
-            }
+            Self::Dispatch(dispatch) => return Receipt::Clearance(books.dispatch(dispatch)),
             Self::Settle(landing) => return Receipt::Next(books.settle(*landing)),
             Self::Verify { quote, hit, contact } => return Receipt::Next(books.verify(quote, hit, contact)),
             Self::Stop => books.stop(),
@@ -112,7 +110,7 @@ async fn load(transaction: &mut dyn Transaction, steps: &[Step]) -> store::Resul
     for Step { run, action, .. } in steps {
         let Some(folio) = folios.get_mut(run) else { continue };
         match action {
-            Action::Dispatch { cell, .. } => named.extend([(*run, cell.subject)]),
+            Action::Dispatch(Dispatch { cell, .. }) => named.extend([(*run, cell.subject)]),
             Action::Verify { hit, contact, .. } => named.extend([(*run, hit.subject), (*run, *contact)]),
             Action::Settle(landing) => {
                 let contact = landing.finding.filter(|finding| finding.can_be_checked && folio.run.plan.verify);

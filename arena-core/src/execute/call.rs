@@ -56,8 +56,7 @@ pub(super) async fn make(
         let Some(pause) = pause_before_retry(&end, retries) else { return conclude(attempt, route, end, took) };
         route.lane.pause(pause);
         if signals.halt.run_until_cancelled(route.lane.wait_turn(route.pace)).await.is_none() {
-            conclude(attempt, route, end, took);
-            return None;
+            return conclude(attempt, route, end, took);
         }
         retries += 1;
     }

@@ -11,14 +11,15 @@ use tokio::time::sleep;
 
 use super::batch::{Action, Receipt, Step};
 use super::{Engine, Inputs, Signals, call};
-use crate::attempt::Cell;
-use crate::books::{Clearance, Landing};
+use crate::attempt::{Cell, Subject};
+use crate::books::{Clearance, Dispatch, Landing};
 use crate::id::{QuoteId, RunId, TeamId};
 use crate::output::Finding;
 use crate::plan::{Plan, Slots};
 use crate::roster::Route;
 use crate::run::RunState;
 use crate::schedule::{Event, Schedule};
+use crate::store;
 use crate::trail::Want;
 
 /// How often a deferred call asks again when none of the job's own calls has ended.
@@ -45,13 +46,36 @@ impl Job {
         {
             schedule.extend(wants);
         }
-        let ending = match job.drive(schedule).await {
+        let mut finish = job.drive(schedule).await;
+        while finish == Some(Finish::Whole)
+            && let Ok(Some(rest)) = job.overlooked().await
+        {
+            finish = job.drive(rest).await;
+        }
+        let ending = match finish {
             None => RunState::Failed,
             Some(_) if job.signals.stop.is_cancelled() => RunState::Cancelled,
             Some(Finish::Halted) => RunState::Interrupted,
             Some(Finish::Whole) => RunState::Completed,
         };
         job.submit(Action::Finish(job.quote, ending)).await;
+    }
+
+    /// The steps that an invalid verdict has made due, where a Try or a Verify got that verdict and so nobody went on.
+    async fn overlooked(&self) -> store::Result<Option<Schedule>> {
+        if !self.plan.until_valid {
+            return Ok(None);
+        }
+        let mut snapshot = self.engine.store.read().await?;
+        let Some(run) = snapshot.run(self.run).await? else { return Ok(None) };
+        let job = run.jobs.iter().find(|job| job.quote == self.quote && job.purpose.is_main() && !job.stopping);
+        let Some(open) = job.map(|job| job.open) else { return Ok(None) };
+        if open.within(run.plan.lookup_slots()).iter().all(|slot| run.tallies[slot].waiting == 0) {
+            return Ok(None);
+        }
+        let trails = snapshot.trails_in(run.id, Subject::entries(0..run.plan.entry_count)).await?;
+        let wants = trails.iter().flat_map(|(subject, trail)| trail.wants(*subject, &run.plan));
+        Ok(Some(Schedule::new(open, wants)).filter(|schedule| !schedule.is_done()))
     }
 
     /// `None` if a step could not be saved.
@@ -93,7 +117,8 @@ impl Job {
     async fn attempt(&self, slot: usize, want: Want, route: &Route, place: OwnedSemaphorePermit) -> Option<Event> {
         let cell = Cell { subject: want.subject, slot };
         let entry = self.inputs.get(want.subject)?;
-        let dispatch = Action::Dispatch { quote: self.quote, cell, is_later: want.later };
+        let ticket = rand::random();
+        let dispatch = Action::Dispatch(Dispatch { quote: self.quote, cell, is_later: want.later, ticket });
         let Receipt::Clearance(clearance) = self.submit(dispatch).await? else { return None };
         let mut attempt = match clearance {
             Clearance::Granted(attempt) => *attempt,
@@ -107,7 +132,7 @@ impl Job {
         if let (Some(finding), Some(Some(contact)), true) = (finding, contact, self.plan.verify) {
             self.inputs.add_contact(finding.mark, contact);
         }
-        let receipt = self.submit(Action::Settle(Box::new(Landing { attempt, finding, closes })));
+        let receipt = self.submit(Action::Settle(Box::new(Landing { attempt, ticket, finding, closes })));
         // The settlement is already in line, so the dispatch that takes this place can share its commit.
         drop(place);
         match receipt.await? {

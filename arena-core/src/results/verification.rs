@@ -62,7 +62,11 @@ impl Verification {
             _ if is_asked_for => Progress::Queued,
             _ if run.plan.verify && run.is_queueing() && !owed.without(run.closed()).is_empty() => Progress::Queued,
             (_, Some(closure)) => Progress::NotRun(closure.to_string()),
-            (_, None) => Progress::NotRun(why_it_ended(run).into()),
+            (_, None) => {
+                let turned_away = attempts.iter().filter(|attempt| owed.contains(attempt.cell.slot));
+                let why = turned_away.filter_map(|attempt| attempt.answer.detail.as_deref()).next();
+                Progress::NotRun(why.unwrap_or(why_it_ended(run)).into())
+            }
         };
         Some(Self { progress, attempts, decision: trail.decision().map(|step| step.slot) })
     }

@@ -64,6 +64,10 @@ pub(crate) struct Job {
     pub quote: QuoteId,
     pub purpose: Purpose,
     pub process: ProcessId,
+    /// By slot. They are its own quote's, since another job of the run may have been quoted on another key.
+    pub terms: Vec<Terms>,
+    /// The slots that it may still call.
+    pub open: Slots,
     pub ceiling: Micros,
     /// Settled costs, and the estimates of calls whose cost is unknown.
     pub spent: Micros,
@@ -72,6 +76,13 @@ pub(crate) struct Job {
     pub stopping: bool,
     /// When it began, and the run's progress then.
     pub began: (Timestamp, u32),
+}
+
+/// What one call counts for while it is in flight.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Terms {
+    pub estimate: Micros,
+    pub hold: Micros,
 }
 
 /// A run and its totals. A store keeps it encrypted, in its serde form.
@@ -142,13 +153,14 @@ impl Run {
         self.plan.slots().zip(quote.plan.slots()).all(|(own, quoted)| own.endpoint == quoted.endpoint)
     }
 
-    /// Takes on a quote's prices. A start or a Resume also sets the ceiling, and reopens the vendors it pays for.
+    /// Adds a job. A start or a Resume also sets the run's prices and ceiling, and reopens the vendors it pays for.
     pub(crate) fn begin(&mut self, quote: &Quote, process: ProcessId, now: Timestamp) {
-        let added_since = self.plan.verifiers.iter().skip(quote.plan.verifiers.len());
-        self.plan.verifiers = quote.plan.verifiers.iter().chain(added_since).cloned().collect();
-        self.plan.offers.clone_from(&quote.plan.offers);
+        let added = quote.plan.verifiers.iter().skip(self.plan.verifiers.len());
+        self.plan.verifiers.extend(added.cloned());
         self.tallies.resize_with(self.plan.slots().count(), Tally::default);
         if quote.purpose.is_main() {
+            let own = self.plan.offers.iter_mut().chain(&mut self.plan.verifiers);
+            own.zip(quote.plan.slots()).for_each(|(own, quoted)| own.clone_from(quoted));
             let priced = quote.priced();
             for (slot, tally) in self.tallies.iter_mut().enumerate() {
                 tally.closed = (!priced.contains(slot)).then_some(Closure::Unavailable);
@@ -156,14 +168,15 @@ impl Run {
             self.ceiling = quote.ceiling;
         }
         self.version += 1;
-        let (purpose, ceiling, (spent, in_flight)) = (quote.purpose, quote.ceiling, Default::default());
         self.jobs.push(Job {
             quote: quote.id,
-            purpose,
+            purpose: quote.purpose,
             process,
-            ceiling,
-            spent,
-            in_flight,
+            terms: quote.plan.slots().map(|offer| Terms { estimate: offer.estimate, hold: offer.hold() }).collect(),
+            open: quote.priced(),
+            ceiling: quote.ceiling,
+            spent: Micros::ZERO,
+            in_flight: Micros::ZERO,
             stopping: false,
             began: (now, 0),
         });

@@ -210,6 +210,7 @@ impl Suite<'_> {
         run.begin(&quote, ProcessId(3), run.created_at);
         let (cost, duration_ms, upstream_status, answer) = Default::default();
         let attempt = Attempt { status: Status::Running, cost, duration_ms, upstream_status, answer, ..landed.clone() };
+        let attempt = Attempt { quote: QuoteId(4), process: ProcessId(3), hold: Micros(5), ..attempt };
         let lease = Lease { process: ProcessId(3), expires_at: run.keep_until };
         self.commit(Changes {
             runs: vec![run.clone()],

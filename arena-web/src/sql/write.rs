@@ -47,6 +47,8 @@ const ATTEMPTS: &str = "
            CAST(value->>12 AS BIGINT), value->>13
     FROM {rows} WHERE true
     ON CONFLICT (run_id, subject, slot) DO UPDATE SET
+        quote_id = excluded.quote_id, process_id = excluded.process_id, started_at = excluded.started_at,
+        estimate = excluded.estimate, hold = excluded.hold,
         status = excluded.status, cost = excluded.cost, charge = excluded.charge, duration_ms = excluded.duration_ms,
         upstream_status = excluded.upstream_status, sealed = excluded.sealed";
 

@@ -51,3 +51,18 @@ async fn a_key_that_could_not_be_sent_is_refused() {
     }
     assert!(matches!(arena.change_key(ME.team, "b", key("k")).await, Err(KeyError::NoSuchVendor)));
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_try_on_another_key_does_not_reprice_the_run_beside_it() {
+    let arena = Scene::new()
+        .scripted("a", 1, |at, _| (if at < 4 { hit() } else { miss() }, 1_000))
+        .vendor("b", 10, hit)
+        .funded(40)
+        .await;
+    let id = arena.begin(20, &waterfall()).await;
+    sleep(Duration::from_millis(1_500)).await;
+    arena.change_key(ME.team, "b", key("mine")).await.unwrap();
+    arena.change_key(ME.team, "b", price(0.0)).await.unwrap();
+    let page = arena.buy(arena.quote_try(ME, id, Cell { subject: Subject::entry(0), slot: 1 }).await).await;
+    assert_eq!((page.run.cut_short(), arena.balance().await), (Some(Closure::Credit), cents(6)));
+}

@@ -191,3 +191,37 @@ async fn a_narrow_source_is_used_only_without_a_keyed_one_or_when_chosen() {
         ["dns", "hunter"]
     );
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_check_that_the_verifier_turned_away_is_still_owed() {
+    let scene = Scene::new().vendor("a", 1, || found(1)).vendor("b", 2, hit);
+    let broke_at_first =
+        |number, seen| (if number == 1 && seen < 2 { Fault::OutOfCredit.into() } else { strict(number) }, 100);
+    let arena = scene.serving(Task::VerifyEmail, "check", 5, broke_at_first).funded(100).await;
+    let page = arena.play(1, &until_valid()).await;
+    assert_eq!(check(&page, "a").progress, Progress::NotRun(Closure::VendorCredit.to_string()));
+    let page = arena.buy(arena.quote_verify(ME, page.run.id, page.cell(0, "a")).await).await;
+    assert!(page.column("a")[0].can_verify);
+    assert_eq!(arena.resume(page.run.id, None).await.timeline(0), ["a hit $0.01 invalid", "b hit $0.02 valid"]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn keep_going_goes_on_after_a_verdict_that_a_verify_got() {
+    let scene = Scene::new()
+        .scripted("a", 1, |at, _| if at == 0 { (found(1), 1) } else { (miss(), 9_000) })
+        .vendor("b", 2, miss);
+    let broke_at_first = |number, seen| (if seen == 0 { Fault::OutOfCredit.into() } else { strict(number) }, 100);
+    let arena = scene.serving(Task::VerifyEmail, "check", 5, broke_at_first).funded(100).await;
+    let id = arena.begin(2, &until_valid()).await;
+    sleep(Duration::from_secs(1)).await;
+    let page = arena.buy(arena.quote_verify(ME, id, Cell { subject: Subject::entry(0), slot: 0 }).await).await;
+    assert_eq!((page.states("b"), page.run.can_resume()), (vec!["miss"; 2], false));
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_resume_that_could_send_nothing_is_refused() {
+    let scene = Scene::new().vendor("a", 1, hit).vendor("b", 2, hit).verifier("check", 5, strict);
+    let id = scene.funded(100).await.play(1, &Options { max_cost: Some(cents(1)), ..until_valid() }).await.run.id;
+    let without = scene.unset("vendors.check.api_key = 'key'").open().await;
+    assert!(matches!(without.quote_resume(ME, id, None).await, Err(QuoteError::NoVendors(_))));
+}

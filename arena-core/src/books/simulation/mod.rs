@@ -11,7 +11,7 @@ use rand::rngs::SmallRng;
 use rand::seq::{IndexedRandom, IteratorRandom};
 use rand::{Rng, SeedableRng};
 
-use super::{Books, Clearance, Folio, Landing};
+use super::{Books, Clearance, Dispatch, Folio, Landing};
 use crate::attempt::{Attempt, Cell, Status, Subject};
 use crate::feedback::Thumb;
 use crate::id::{Caller, ProcessId, QuoteId, RunId};
@@ -31,7 +31,7 @@ const MOST_STEPS: usize = 20_000;
 /// Where one taken want has got to.
 enum Stage {
     Taken,
-    Sent(Box<Attempt>),
+    Sent(Box<Attempt>, u32),
     Answered(Event),
 }
 
@@ -54,6 +54,8 @@ struct World {
     drivers: Vec<Driver>,
     /// What the vendors saw and answered.
     sent: Vec<Cell>,
+    /// Checks that were turned away unbilled, and so may be sent again.
+    voided: Vec<Cell>,
     answered: BTreeMap<Cell, (Status, Option<Finding>)>,
 }
 
@@ -83,9 +85,10 @@ impl World {
         let mut rng = SmallRng::seed_from_u64(seed);
         let plan = random_plan(&mut rng);
         let first = quote(0, Purpose::Start, &plan, Calls::owed(&plan, Slots::ALL, &BTreeMap::new()), &mut rng);
-        let (quotes, postings, drivers, sent, answered) = Default::default();
+        let (quotes, postings, drivers, sent, voided, answered) = Default::default();
         let (folio, account) = (Folio::new(Run::quoted(&first, NOW, NOW)), Account::empty(Caller::OWNER.team));
-        let mut world = Self { is_calm: rng.random(), rng, quotes, folio, account, postings, drivers, sent, answered };
+        let mut world =
+            Self { is_calm: rng.random(), rng, quotes, folio, account, postings, drivers, sent, voided, answered };
         world.start(first);
         world
     }
@@ -171,7 +174,9 @@ impl World {
                 (slot, want, Stage::Taken) => {
                     driver.pending.push((slot, want, self.dispatch(driver.quote, slot, want)))
                 }
-                (slot, want, Stage::Sent(attempt)) => driver.pending.push((slot, want, self.answer(*attempt))),
+                (slot, want, Stage::Sent(attempt, ticket)) => {
+                    driver.pending.push((slot, want, self.answer(*attempt, ticket)))
+                }
                 (slot, want, Stage::Answered(event)) => driver.schedule.handle(slot, want, event),
             }
         }
@@ -181,18 +186,19 @@ impl World {
     fn dispatch(&mut self, quote: QuoteId, slot: usize, want: Want) -> Stage {
         let cell = Cell { subject: want.subject, slot };
         let was_allowed = self.folio.run.jobs.iter().any(|job| job.quote == quote && !job.stopping);
-        match self.commit(|books| books.dispatch(quote, cell, want.later)) {
+        let dispatch = Dispatch { quote, cell, is_later: want.later, ticket: self.rng.random() };
+        match self.commit(|books| books.dispatch(dispatch)) {
             Clearance::Granted(attempt) => {
                 assert!(was_allowed, "a stopped or lost job dispatched");
                 self.check_dispatch(&attempt);
                 self.sent.push(cell);
+                self.answered.remove(&cell);
                 if self.happens(10) {
-                    assert!(matches!(
-                        self.commit(|books| books.dispatch(quote, cell, want.later)),
-                        Clearance::Taken(_)
-                    ));
+                    assert_eq!(self.commit(|books| books.dispatch(dispatch)), Clearance::Granted(attempt.clone()));
+                    let rival = Dispatch { ticket: !dispatch.ticket, ..dispatch };
+                    assert!(matches!(self.commit(|books| books.dispatch(rival)), Clearance::Taken(_)));
                 }
-                Stage::Sent(attempt)
+                Stage::Sent(attempt, dispatch.ticket)
             }
             Clearance::Wait => Stage::Answered(Event::Deferred),
             Clearance::Closed => Stage::Answered(Event::Closed),
@@ -201,7 +207,7 @@ impl World {
         }
     }
 
-    fn answer(&mut self, mut attempt: Attempt) -> Stage {
+    fn answer(&mut self, mut attempt: Attempt, ticket: u32) -> Stage {
         let statuses = [Status::Hit, Status::Miss, Status::Miss, Status::Error, Status::Timeout];
         attempt.status = *statuses.choose(&mut self.rng).unwrap();
         let excess = if self.happens(8) { 20 } else { 0 };
@@ -223,8 +229,9 @@ impl World {
                 .copied()
                 .filter(|_| is_check),
         });
+        self.voided.extend(closes.filter(|_| is_check).map(|_| attempt.cell));
         self.answered.insert(attempt.cell, (attempt.status, finding));
-        let landing = Landing { attempt, finding, closes };
+        let landing = Landing { attempt, ticket, finding, closes };
         let mut next = self.commit(|books| books.settle(landing.clone()));
         // The first receipt is the one that a repeated commit loses.
         if self.happens(10) {

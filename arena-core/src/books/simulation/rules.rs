@@ -9,7 +9,8 @@ impl World {
     }
 
     pub(super) fn check_dispatch(&self, attempt: &Attempt) {
-        assert!(!self.sent.contains(&attempt.cell), "a call was sent twice");
+        let times = |cells: &[Cell]| cells.iter().filter(|cell| **cell == attempt.cell).count();
+        assert_eq!(times(&self.sent), times(&self.voided), "a call was sent twice");
         let funded = self.folio.stored.values().filter(|other| other.quote == attempt.quote);
         let committed: Micros = funded.map(|other| other.cost.unwrap_or(other.estimate)).sum();
         let ceiling = self.quotes[attempt.quote.0 as usize].ceiling;
@@ -30,7 +31,10 @@ impl World {
             };
             assert!(!is_in_the_way, "a step was not needed");
         }
-        assert!(earlier.iter().filter(|other| other.status.is_failure()).count() < 3, "a step followed three failures");
+        assert!(
+            earlier.iter().filter(|other| other.status.is_failure() && !self.voided.contains(&other.cell)).count() < 3,
+            "a step followed three failures"
+        );
     }
 
     fn is_try(&self, attempt: &Attempt) -> bool {
@@ -111,7 +115,7 @@ impl World {
         for (cell, (status, _)) in &self.answered {
             assert_eq!(self.folio.stored[cell].status, *status, "an answer was lost");
         }
-        for attempt in self.folio.stored.values() {
+        for attempt in self.folio.stored.values().filter(|attempt| !self.voided.contains(&attempt.cell)) {
             let own = || self.postings.iter().filter(|posting| posting.attempt == Some((attempt.run, attempt.cell)));
             let ends = own().filter(|posting| posting.movement != Movement::Hold).count();
             assert_eq!(

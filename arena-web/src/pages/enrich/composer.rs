@@ -247,7 +247,7 @@ pub async fn compose(State(app): State<App>, Visitor(caller): Visitor, request: 
         match app.arena.start(caller, quote).await {
             Ok(run) => return Ok([("hx-redirect", format!("{PATH}?run={}", run.id))].into_response()),
             Err(StartError::InsufficientCredit { .. }) => {}
-            Err(StartError::Expired | StartError::CatalogChanged(_) | StartError::Run(RunError::NotFound)) => {
+            Err(error) if error.is_stale() => {
                 refusal = Some("that price was out of date; check the new one, and click again".to_owned());
             }
             Err(error) => refusal = Some(WebError::from(error).detail),

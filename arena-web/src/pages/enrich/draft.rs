@@ -132,10 +132,28 @@ impl Draft {
     pub fn paste(&mut self, at: usize, text: &str) -> Result<(), sheet::SheetError> {
         let rows = sheet::paste(text, self.task, self.shape)?;
         let at = at.min(self.rows.len() - 1);
-        match rows.len() {
-            0 => return Err(sheet::SheetError::Empty),
-            count if self.rows.len() - 1 + count > MOST_ROWS => self.list = Some(Attached::Pasted(text.to_owned())),
-            _ => drop(self.rows.splice(at..=at, rows)),
+        if rows.is_empty() {
+            return Err(sheet::SheetError::Empty);
+        }
+        let is_own = |row: &Vec<String>| {
+            row.iter().any(|cell| !cell.is_empty())
+                && !self.shape.examples.iter().any(|it| row.iter().zip(*it).all(|(a, b)| a == b))
+        };
+        let has_others = self.rows.iter().enumerate().any(|(other, row)| other != at && is_own(row));
+        let all = [&self.rows[..at], &rows, &self.rows[at + 1..]].concat();
+        match all.len() {
+            ..=MOST_ROWS => self.rows = all,
+            // As it came, so that the export has its other columns too.
+            _ if !has_others => self.list = Some(Attached::Pasted(text.to_owned())),
+            _ => {
+                let header = self.shape.fields().map(|field| field.to_string()).collect();
+                let quoted = |cell: &String| format!("\"{}\"", cell.replace('"', "\"\""));
+                let lines = [header]
+                    .into_iter()
+                    .chain(all)
+                    .map(|row: Vec<String>| row.iter().map(quoted).collect::<Vec<_>>().join("\t"));
+                self.list = Some(Attached::Pasted(lines.collect::<Vec<_>>().join("\n")));
+            }
         }
         (self.focus, self.shows_all) = (Some(at), true);
         Ok(())

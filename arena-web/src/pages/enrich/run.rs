@@ -14,7 +14,7 @@ use askama_web::WebTemplate;
 use axum::Extension;
 use axum::extract::State;
 use axum::response::sse::{Event, KeepAlive};
-use axum::response::{IntoResponse, Sse};
+use axum::response::{Html, IntoResponse, Response, Sse};
 use futures_util::{StreamExt, stream};
 use jiff::Timestamp;
 use serde::Deserialize;
@@ -210,9 +210,16 @@ pub async fn start_resume(
     SignedIn(caller): SignedIn,
     Ids(id): Ids<RunId>,
     fields: Fields,
-) -> Result<RunView, Refusal> {
-    app.arena.start_for(caller, id, Purpose::Resume, fields.text("quote").parse().map_err(WebError::invalid)?).await?;
-    Ok(RunView::update(&app, caller, id, View::default()).await?)
+) -> Result<Response, Refusal> {
+    let quote = fields.text("quote").parse().map_err(WebError::invalid)?;
+    match app.arena.start_for(caller, id, Purpose::Resume, quote).await {
+        Ok(_) => Ok(RunView::update(&app, caller, id, View::default()).await?.into_response()),
+        Err(error) if error.is_stale() => {
+            let fresh = plan_resume(State(app), SignedIn(caller), Ids(id)).await?;
+            Ok(([("hx-retarget", "#resume"), ("hx-reswap", "innerHTML")], fresh).into_response())
+        }
+        Err(error) => Err(error.into()),
+    }
 }
 
 pub async fn rate(
@@ -252,7 +259,7 @@ pub async fn buy(
         Err(error) => return Err(error.into()),
     }
     let toast = notice.map(|notice| format!(r#"<hx-partial id="toast">{notice}</hx-partial>"#)).unwrap_or_default();
-    Ok(axum::response::Html(format!("{}{toast}", RunView::update(&app, caller, id, view).await?)))
+    Ok(Html(format!("{}{toast}", RunView::update(&app, caller, id, view).await?)))
 }
 
 /// Each event is the whole view, so a connection that was dropped has missed nothing.
