@@ -126,5 +126,4 @@ function begin() {
   send(isRestoring ? "restore" : "", isRestoring ? [...saved] : []);
 }
 
-if (form.hasAttribute("data-htmx-powered")) begin();
-else form.addEventListener("htmx:after:init", () => setTimeout(begin), { once: true });
+form.addEventListener("htmx:after:init", () => setTimeout(begin), { once: true });
