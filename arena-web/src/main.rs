@@ -1,5 +1,9 @@
 //! The `arena` command.
 
+/// A call allocates many small values on one thread and frees them on another, which the system's allocator does slowly.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 fn main() -> std::process::ExitCode {
     arena_web::cli::main()
 }
