@@ -7,7 +7,8 @@
 use std::cmp::Ordering;
 
 use crate::plan::Mode;
-use crate::run::{Run, RunState, Tally};
+use crate::run::{Mean, Run, RunState, Tally, WebTally};
+use crate::task::{Family, Task};
 
 /// The slots that hold each award.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
@@ -21,6 +22,10 @@ pub struct Awards {
     pub fastest: Vec<usize>,
     /// The lowest cost for each kept hit.
     pub cheapest: Vec<usize>,
+    /// For a search: the highest intent match. A vendor without a score is passed over.
+    pub most_relevant: Vec<usize>,
+    /// For a page: the most facts per token, if that is known for every kept text.
+    pub token_efficient: Vec<usize>,
 }
 
 type Contender<'a> = (usize, &'a Tally);
@@ -33,6 +38,8 @@ impl Awards {
             ("coverage", &self.coverage),
             ("fastest", &self.fastest),
             ("cheapest", &self.cheapest),
+            ("most_relevant", &self.most_relevant),
+            ("token_efficient", &self.token_efficient),
         ];
         all.into_iter().filter(|(_, slots)| !slots.is_empty()).map(|(name, slots)| (name, &slots[..]))
     }
@@ -48,20 +55,47 @@ impl Run {
     pub fn awards(&self) -> Awards {
         let vendors: Vec<Contender<'_>> = self.vendors().map(|(_, tally)| tally).enumerate().collect();
         let is_finished_battle = self.plan.mode == Mode::Battle && self.state() == RunState::Completed;
-        match self.plan.entry_count {
+        let is_web = self.plan.task.family() == Family::Web;
+        let awards = match self.plan.entry_count {
             _ if self.is_running() => Awards::default(),
-            1 => single(&vendors, is_finished_battle),
+            1 if is_web && is_finished_battle => contest(&those(&vendors, |tally| tally.kept > 0)),
+            1 if !is_web => single(&vendors, is_finished_battle),
             // A Waterfall's later vendors get only the hard entries, so its figures do not compare.
             entries if is_finished_battle => batch(&vendors, entries),
             _ => Awards::default(),
+        };
+        let is_comparable =
+            is_finished_battle && (self.plan.entry_count == 1 || is_whole(&vendors, self.plan.entry_count));
+        match self.plan.task {
+            _ if !is_web || !is_comparable => awards,
+            Task::Fetch => Awards {
+                token_efficient: highest(&those(&vendors, |tally| tally.kept > 0), |it| it.efficiency),
+                ..awards
+            },
+            _ => {
+                let scored = those(&vendors, |tally| tally.web().judged.count() > 0);
+                Awards { most_relevant: highest(&scored, |it| it.judged), ..awards }
+            }
         }
     }
 }
 
+fn contest(contenders: &[Contender<'_>]) -> Awards {
+    if contenders.len() < 2 { Awards::default() } else { belts(contenders) }
+}
+
+fn highest(contenders: &[Contender<'_>], score: fn(&WebTally) -> Mean) -> Vec<usize> {
+    let compare = |one: &Tally, other: &Tally| score(other.web()).get()?.partial_cmp(&score(one.web()).get()?);
+    if contenders.len() < 2 { Vec::new() } else { best(contenders, compare) }
+}
+
+/// Whether every vendor has had every entry.
+fn is_whole(vendors: &[Contender<'_>], entries: u32) -> bool {
+    vendors.iter().all(|(_, tally)| tally.calls() - tally.lost >= entries)
+}
+
 fn single(vendors: &[Contender<'_>], is_finished_battle: bool) -> Awards {
     let (kept, liked) = (those(vendors, |tally| tally.kept > 0), those(vendors, |tally| tally.liked > 0));
-    let contest =
-        |contenders: &[Contender<'_>]| if contenders.len() < 2 { Awards::default() } else { belts(contenders) };
     match liked[..] {
         [] if is_finished_battle => contest(&kept),
         [] => Awards::default(),
@@ -75,7 +109,7 @@ fn single(vendors: &[Contender<'_>], is_finished_battle: bool) -> Awards {
 }
 
 fn batch(vendors: &[Contender<'_>], entries: u32) -> Awards {
-    if vendors.len() < 2 || vendors.iter().any(|(_, tally)| tally.calls() - tally.lost < entries) {
+    if vendors.len() < 2 || !is_whole(vendors, entries) {
         return Awards::default();
     }
     let contenders = those(vendors, |tally| tally.kept > 0);

@@ -3,14 +3,20 @@
 use std::any::Any;
 use std::sync::LazyLock;
 
+use jiff::Timestamp;
 use reqwest::StatusCode;
 use reqwest::header::{HeaderMap, HeaderValue, RETRY_AFTER};
 
 use crate::catalog::{Catalog, Endpoint};
 use crate::output::normalize;
 use crate::price::Tariff;
+use crate::provider::Appraisal;
 use crate::provider::http::{Http, Received};
-use crate::{Entry, Margin, Micros, Price, Rate, Task, Usage, sheet};
+use crate::provider::sitemap::Search;
+use crate::quality::{self, Recall, date};
+use crate::{Entry, Field, Margin, Micros, Price, Rate, Task, Usage, sheet};
+
+const NOW: Timestamp = Timestamp::constant(1_778_846_400, 0);
 
 /// The first byte picks a shape, and the rest is its values, one to a line. Parsing twice must change nothing.
 pub fn entry(bytes: &[u8]) {
@@ -31,10 +37,22 @@ pub fn pricing(bytes: &[u8]) {
     let count = |at: usize| u32::from_le_bytes(std::array::from_fn(|byte| numbers[at + byte]));
     let flag = |at: usize| numbers[at] % 2 == 1;
     let (own_rate, margin) = (Rate::try_from(float(0)).ok().filter(|_| flag(36)), Margin::try_from(float(8)));
-    let tariff = Tariff { price, own_rate, margin: margin.unwrap_or_default(), requested: count(24) };
-    let usage =
-        Usage { results: count(28), input_tokens: count(32), reported: flag(37).then(|| float(16)), waived: flag(38) };
-    for cost in [tariff.estimate(), tariff.cost(flag(39), usage)] {
+    let tariff = Tariff {
+        price,
+        own_rate,
+        margin: margin.unwrap_or_default(),
+        requested: Usage { results: count(24), ..Usage::default() },
+    };
+    let usage = Usage {
+        results: count(28),
+        input_tokens: count(32),
+        reported: flag(37).then(|| float(16)),
+        waived: flag(38),
+        output_tokens: count(24),
+        cached_tokens: count(28),
+        cache_write_tokens: count(16),
+    };
+    for cost in [tariff.estimate(), tariff.cost(flag(39), usage).unwrap_or_default()] {
         assert!(cost >= Micros::ZERO && cost * crate::task::MOST_ENTRIES * 64 >= cost);
     }
 }
@@ -64,10 +82,52 @@ pub fn reply(bytes: &[u8]) {
     let headers = HeaderMap::from_iter(HeaderValue::from_bytes(body).map(|value| (RETRY_AFTER, value)));
     let reply =
         http.reading.read(&Received::new(StatusCode::from_u16(status).unwrap_or_default(), headers, body.into()));
-    let tariff = Tariff { price: endpoint.price.clone(), own_rate: None, margin: Margin::default(), requested: 10 };
-    if let Ok((Some(hit), _)) = reply.outcome.appraise(endpoint.task, &tariff, reply.usage) {
+    let tariff = Tariff {
+        price: endpoint.price.clone(),
+        own_rate: None,
+        margin: Margin::default(),
+        requested: endpoint.requested,
+    };
+    let shape = endpoint.task.shape(&endpoint.input).expect("the catalog is valid");
+    let example = |field| Some(shape.examples[0][shape.required.iter().position(|it| *it == field)?]);
+    let entry = Entry::parse(shape, example).expect("an example is valid");
+    if let Ok(Appraisal { hit: Some(hit), .. }) =
+        reply.outcome.appraise((endpoint.task, &entry), &tariff, reply.usage, NOW)
+    {
         endpoint.task.headline(&hit.output);
-        assert_eq!(normalize(endpoint.task, hit.output.clone()).map(|again| again.output), Some(hit.output));
+        assert_eq!(normalize(endpoint.task, hit.output.clone(), NOW).map(|again| again.output), Some(hit.output));
+    }
+}
+
+/// The bytes as an address, a list of expected links, a date, a sitemap and a page. What is read must read the same again.
+pub fn web(bytes: &[u8]) {
+    let text = String::from_utf8_lossy(bytes);
+    for field in [Field::Url, Field::Expected] {
+        if let Ok(once) = field.parse(&text) {
+            assert_eq!(field.parse(&once), Ok(once));
+        }
+    }
+    if let Some(day) = date::parse(&text, NOW) {
+        assert_eq!(date::parse(&day.to_string(), NOW), Some(day));
+    }
+    let mut search = Search::default();
+    search.read(&"https://a.example/sitemap.xml".parse().expect("it is valid"), bytes, bytes.len().is_multiple_of(2));
+    assert!(search.pages.len() <= 10);
+    let rows: Vec<_> = search
+        .pages
+        .iter()
+        .map(String::as_str)
+        .chain([&*text])
+        .map(|it| serde_json::json!({"url": it, "text": it}))
+        .collect();
+    let output = crate::Output::from_iter([("rows".into(), rows.into())]);
+    let typed = |field: Field| {
+        Some(if field == Field::Url { "a.example" } else { &*text }).filter(|it| field.parse(it).is_ok())
+    };
+    let entry = Entry::parse(&Task::Sitemap.shapes()[0], typed).expect("only valid values were given");
+    for task in [Task::WebSearch, Task::Fetch, Task::Sitemap] {
+        quality::objection(task, &entry, &output);
+        assert!(Recall::of(task, &entry, Some(&output)).is_none_or(|recall| recall.found <= recall.of));
     }
 }
 
@@ -79,6 +139,7 @@ mod tests {
     fn what_the_targets_assert_holds_for_a_sample() {
         entry(b"\0Tarrowby, Dr. Imke\nwww.larkspur.example");
         pricing(&[&[0xff; 40][..], b"basis = 'per_result'\nusd = 1000"].concat());
+        web(b"<urlset><url><loc>https://a.example/?a&amp;b</loc></url>");
         import(b"\x04Email\na@x.example\nb\nA@x.example\nc@x.example");
         reply(b"\0\0{\"data\": {\"email\": {\"output\": [{\"address\": \"A <a@X.example>\"}]}}}");
     }

@@ -4,7 +4,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use crate::attempt::Cell;
-use crate::id::{RunId, TeamId};
+use crate::id::{RunId, TeamId, UserId};
 use crate::money::Micros;
 
 /// Why a balance moved.
@@ -49,6 +49,17 @@ pub struct Account {
     pub held: Micros,
     /// The number of the last posting.
     pub postings: i64,
+}
+
+/// How often judges have been called for one user on the last day that any was.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct JudgeCalls {
+    /// For whom.
+    pub user: UserId,
+    /// In days since 1970, by UTC.
+    pub day: i64,
+    /// How often.
+    pub calls: u32,
 }
 
 impl Account {

@@ -144,7 +144,11 @@ impl Checked {
         let named: Vec<Field> = values.iter().map(|(field, _)| *field).collect();
         let filled: Vec<Field> = named.iter().copied().filter(|field| !typed(*field).is_none_or(is_blank)).collect();
         let takes_all = |shape: &&Shape| filled.iter().all(|field| shape.takes(*field));
-        let shape = self.task.shape(&named).or_else(|_| self.task.shape(&filled));
+        // A sitemap's phrase may be left blank.
+        let shape = self
+            .task
+            .shape(if self.task == Task::Sitemap { &filled } else { &named })
+            .or_else(|_| self.task.shape(&filled));
         let shape = shape.or_else(|error| self.task.shapes().iter().find(takes_all).ok_or(error.to_string()))?;
         if row == 1 {
             self.shape = shape;
@@ -161,7 +165,14 @@ impl Checked {
         if self.rows > self.task.max_entries() {
             return Err(ListError::TooLong(self.task.max_entries()));
         }
-        Ok(match parsed.map(|entry| (self.first_rows.entry(entry.duplicate_key()), entry)) {
+        let placed = parsed.and_then(|entry| {
+            let slot = self.first_rows.entry(entry.duplicate_key());
+            if let Slot::Occupied(first) = &slot {
+                self.entries[first.get().1 as usize].expect_too(&entry).map_err(|error| error.to_string())?;
+            }
+            Ok((slot, entry))
+        });
+        Ok(match placed {
             Ok((Slot::Occupied(first), _)) => {
                 let (first_row, index) = *first.get();
                 self.repeats.push((row, first_row));

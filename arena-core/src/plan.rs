@@ -15,7 +15,7 @@ use crate::price::Basis;
 use crate::sheet::Layout;
 use crate::task::{Shape, Task};
 
-/// The most vendors in one run, verifiers included.
+/// The most vendors in one run, verifiers and checks included.
 pub(crate) const MOST_VENDORS: usize = 64;
 
 /// How a list is put to its vendors.
@@ -73,7 +73,7 @@ pub struct Dropped {
     pub why: String,
 }
 
-/// What a run does. A vendor's position in `offers`, and on through `verifiers`, is its *slot*.
+/// What a run does. A vendor's position in `offers`, and on through `verifiers` and the judge, is its *slot*.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Plan {
@@ -85,6 +85,12 @@ pub struct Plan {
     pub offers: Vec<Offer>,
     /// Who checks a found contact, in the order they are asked.
     pub verifiers: Vec<Offer>,
+    /// The judge, once for each vendor's hits and, for pages, once more for the list of facts. Empty without quality checks.
+    #[serde(default)]
+    pub(crate) judges: Vec<Offer>,
+    /// Some entries say which links they expect.
+    #[serde(default)]
+    pub has_expected: bool,
     /// Every found contact is checked, without being asked for.
     pub verify: bool,
     /// A Waterfall goes on after a contact that is invalid.
@@ -116,6 +122,20 @@ pub struct Options {
     pub until_valid: bool,
     /// The verifiers' ids; all that are available if absent.
     pub verifiers: Option<Vec<String>>,
+    /// Have each web answer scored, if the task has scores and a judge is available.
+    pub quality: bool,
+    /// `jev` or a `host/model`; [the usual one](crate::Vendors::judge) if absent.
+    pub judge: Option<String>,
+}
+
+/// What the vendor in a slot is there for.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Duty {
+    Lookup,
+    Verify,
+    /// It scores the hits of this slot.
+    Grade(usize),
+    ListFacts,
 }
 
 impl Options {
@@ -130,6 +150,11 @@ impl Options {
 }
 
 impl Offer {
+    /// The vendor whose key it takes: for `host/model`, the host.
+    pub fn seat(&self) -> &str {
+        self.vendor.split('/').next().unwrap_or_default()
+    }
+
     /// The part of `cost` that is taken from the team's credit.
     pub(crate) fn charge(&self, cost: Micros) -> Micros {
         if self.tier == Tier::Platform { cost } else { Micros::ZERO }
@@ -161,6 +186,16 @@ impl Plan {
         self.first_entry.iter().map(|(field, _)| field).collect()
     }
 
+    /// The same, and the one that only some may have.
+    pub fn columns(&self) -> Vec<Field> {
+        self.fields().into_iter().chain(self.has_expected.then_some(Field::Expected)).collect()
+    }
+
+    /// Who scores its answers, and what one score is quoted at.
+    pub fn judge(&self) -> Option<&Offer> {
+        self.judges.first()
+    }
+
     /// The shape of its entries.
     pub fn shape(&self) -> &'static Shape {
         self.task.shape(&self.fields()).unwrap_or(&self.task.shapes()[0])
@@ -177,12 +212,39 @@ impl Plan {
     ///
     /// If the plan has no such slot.
     pub fn offer(&self, slot: usize) -> &Offer {
-        self.offers.get(slot).unwrap_or_else(|| &self.verifiers[slot - self.offers.len()])
+        self.slots().nth(slot).expect("the plan has the slot")
+    }
+
+    /// A task has verifiers or a judge, and never both.
+    pub(crate) fn duty(&self, slot: usize) -> Duty {
+        match slot.checked_sub(self.offers.len()) {
+            None => Duty::Lookup,
+            Some(_) if self.judges.is_empty() => Duty::Verify,
+            Some(lookup) if lookup < self.offers.len() => Duty::Grade(lookup),
+            Some(_) => Duty::ListFacts,
+        }
+    }
+
+    pub(crate) fn grade_slot(&self, lookup: usize) -> Option<usize> {
+        (!self.judges.is_empty()).then_some(self.offers.len() + lookup)
+    }
+
+    pub(crate) fn facts_slot(&self) -> Option<usize> {
+        (self.judges.len() > self.offers.len()).then_some(2 * self.offers.len())
+    }
+
+    pub(crate) fn is_judge(&self, slot: usize) -> bool {
+        matches!(self.duty(slot), Duty::Grade(_) | Duty::ListFacts)
     }
 
     /// What the vendor in a slot is asked.
     pub fn task_of(&self, slot: usize) -> Task {
-        self.task.verifier().filter(|_| slot >= self.offers.len()).unwrap_or(self.task)
+        match self.duty(slot) {
+            Duty::Lookup => self.task,
+            Duty::Verify => self.task.verifier().unwrap_or(self.task),
+            Duty::Grade(_) => Task::Grade,
+            Duty::ListFacts => Task::ListFacts,
+        }
     }
 
     /// The fields that the vendor in a slot is given.
@@ -191,7 +253,11 @@ impl Plan {
     }
 
     pub(crate) fn slots(&self) -> impl Iterator<Item = &Offer> {
-        self.offers.iter().chain(&self.verifiers)
+        self.offers.iter().chain(&self.verifiers).chain(&self.judges)
+    }
+
+    pub(crate) fn slots_mut(&mut self) -> impl Iterator<Item = &mut Offer> {
+        self.offers.iter_mut().chain(&mut self.verifiers).chain(&mut self.judges)
     }
 
     pub(crate) fn lookup_slots(&self) -> Slots {
@@ -207,6 +273,11 @@ impl Plan {
         let digest =
             Sha256::new().chain_update(self.salt.map(u64::to_le_bytes).as_flattened()).chain_update(gist).finalize();
         Subject(i64::from_le_bytes(std::array::from_fn(|at| digest[at])) | i64::MIN)
+    }
+
+    /// A shorter one, which is enough to tell the links of one entry apart.
+    pub(crate) fn link_mark(&self, key: &str) -> u32 {
+        self.mark(key).0 as u32
     }
 }
 
@@ -254,6 +325,18 @@ impl Slots {
 
     pub fn with(self, slot: usize) -> Self {
         Self(self.0 | 1 << slot)
+    }
+
+    pub fn insert(&mut self, slot: usize) {
+        *self = self.with(slot);
+    }
+
+    pub fn count(self) -> u32 {
+        self.0.count_ones()
+    }
+
+    pub fn and(self, others: Self) -> Self {
+        Self(self.0 | others.0)
     }
 
     pub fn within(self, others: Self) -> Self {

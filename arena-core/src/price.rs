@@ -5,6 +5,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::chat::TokenRates;
 use crate::money::{Margin, Micros, Rate};
 
 /// $10,000. A report above this is taken to be garbled, and no single call is priced higher.
@@ -27,6 +28,10 @@ pub enum Basis {
     PerRequestedResult,
     /// Each million tokens sent.
     PerMillionInputTokens,
+    /// Each token in and out, at [`Price::tokens`].
+    PerToken,
+    /// No price is known, so a call has a cost only if the vendor reports one.
+    Unknown,
 }
 
 impl Basis {
@@ -39,6 +44,8 @@ impl Basis {
             Self::PerResult => "per result",
             Self::PerRequestedResult => "per result asked for",
             Self::PerMillionInputTokens => "per million input tokens",
+            Self::PerToken => "per token",
+            Self::Unknown => "at an unknown price",
         }
     }
 }
@@ -69,6 +76,8 @@ pub struct Price {
     pub reported_unit_usd: Option<Rate>,
     /// When the price was read.
     pub date: Option<String>,
+    /// A model's rates.
+    pub tokens: Option<TokenRates>,
 }
 
 /// What one answered call consumed.
@@ -76,8 +85,14 @@ pub struct Price {
 pub struct Usage {
     /// Rows returned. A hit counts as one at least.
     pub results: u32,
-    /// Tokens sent to a model.
+    /// Tokens sent to a model, cached ones included.
     pub input_tokens: u32,
+    /// Tokens that a model wrote, reasoning included.
+    pub output_tokens: u32,
+    /// Input tokens that were read from the host's cache.
+    pub cached_tokens: u32,
+    /// Input tokens that were written to it.
+    pub cache_write_tokens: u32,
     /// What the vendor says it billed, in units of [`Price::reported_unit_usd`].
     pub reported: Option<f64>,
     /// The vendor's terms make this answer free.
@@ -89,6 +104,11 @@ impl Price {
     pub fn new(basis: Basis, usd: Rate) -> Self {
         Self { basis, usd, ..Self::default() }
     }
+
+    /// A model's price.
+    pub fn per_token(rates: TokenRates) -> Self {
+        Self { basis: Basis::PerToken, tokens: Some(rates), ..Self::default() }
+    }
 }
 
 /// A price as it applies to one team: with their own rate, if any, and the platform's margin.
@@ -97,22 +117,28 @@ pub(crate) struct Tariff {
     pub price: Price,
     pub own_rate: Option<Rate>,
     pub margin: Margin,
-    /// Rows asked for in each call.
-    pub requested: u32,
+    /// What each call asks for.
+    pub requested: Usage,
 }
 
 impl Tariff {
     /// The cost of a hit that returns everything asked for.
     pub fn estimate(&self) -> Micros {
-        self.cost(true, Usage { results: self.requested, ..Usage::default() })
+        self.cost(true, self.requested).unwrap_or_default()
     }
 
-    pub fn cost(&self, hit: bool, usage: Usage) -> Micros {
+    /// Whether no call can cost anything, however it ends.
+    pub fn is_free(&self) -> bool {
+        self.own_rate.map_or(self.price.basis == Basis::Free, |rate| rate == Rate::ZERO)
+    }
+
+    pub fn cost(&self, hit: bool, usage: Usage) -> Option<Micros> {
         if self.own_rate == Some(Rate::ZERO) {
-            return Micros::ZERO;
+            return Some(Micros::ZERO);
         }
-        let picos = usage.reported.and_then(|units| self.reported(units)).unwrap_or_else(|| self.listed(hit, usage));
-        self.margin.round_up(picos.min(MOST_PER_CALL_PICOS))
+        let listed = || (self.price.basis != Basis::Unknown).then(|| self.listed(hit, usage));
+        let picos = usage.reported.and_then(|units| self.reported(units)).or_else(listed)?;
+        Some(self.margin.round_up(picos.min(MOST_PER_CALL_PICOS)))
     }
 
     fn reported(&self, units: f64) -> Option<u128> {
@@ -138,9 +164,10 @@ impl Tariff {
             _ if usage.waived => return 0,
             Basis::Free if self.own_rate.is_none() => return 0,
             Basis::PerSuccess if !hit => return 0,
-            Basis::Free | Basis::PerCall | Basis::PerSuccess => unit,
+            Basis::Free | Basis::PerCall | Basis::PerSuccess | Basis::Unknown => unit,
+            Basis::PerToken => price.tokens.as_ref().map_or(0, |rates| rates.picos(usage)),
             Basis::PerResult => rows(usage.results.max(hit.into())),
-            Basis::PerRequestedResult => rows(self.requested),
+            Basis::PerRequestedResult => rows(self.requested.results),
             Basis::PerMillionInputTokens => (unit * u128::from(usage.input_tokens)).div_ceil(1_000_000),
         };
         price.base_usd.picos() + units
@@ -154,7 +181,13 @@ mod tests {
     use super::*;
 
     fn tariff(price: &str) -> Tariff {
-        Tariff { price: toml::from_str(price).unwrap(), own_rate: None, margin: Margin::default(), requested: 10 }
+        Tariff { price: toml::from_str(price).unwrap(), own_rate: None, margin: Margin::default(), requested: rows(10) }
+    }
+
+    impl Tariff {
+        fn known(&self, hit: bool, usage: Usage) -> Micros {
+            self.cost(hit, usage).unwrap()
+        }
     }
 
     fn rows(results: u32) -> Usage {
@@ -180,7 +213,7 @@ mod tests {
         ];
         for (price, estimate, hit, miss) in cases {
             let tariff = tariff(price);
-            let costs = [tariff.estimate(), tariff.cost(true, rows(3)), tariff.cost(false, rows(0))];
+            let costs = [tariff.estimate(), tariff.known(true, rows(3)), tariff.known(false, rows(0))];
             assert_eq!(costs, [estimate, hit, miss].map(Micros), "{price}");
         }
     }
@@ -188,36 +221,36 @@ mod tests {
     #[test]
     fn tokens_are_billed_by_the_million() {
         let usage = Usage { input_tokens: 2_500, ..Usage::default() };
-        assert_eq!(tariff("basis='per_million_input_tokens'\nusd=0.042").cost(true, usage), Micros(105));
+        assert_eq!(tariff("basis='per_million_input_tokens'\nusd=0.042").known(true, usage), Micros(105));
     }
 
     #[test]
     fn rounding_happens_once_after_rows_and_margin() {
         let mut tariff = tariff("basis='per_result'\nusd=0.0026335");
-        assert_eq!(tariff.cost(true, rows(2)), Micros(5_267));
+        assert_eq!(tariff.known(true, rows(2)), Micros(5_267));
         tariff.margin = Margin::try_from(10.0).unwrap();
-        assert_eq!(tariff.cost(true, rows(1)), Micros(2_897));
+        assert_eq!(tariff.known(true, rows(1)), Micros(2_897));
     }
 
     #[test]
     fn a_waived_answer_is_free() {
         let usage = Usage { waived: true, ..Usage::default() };
-        assert_eq!(tariff("basis='per_call'\nusd=0.004\nbase_usd=1").cost(true, usage), Micros::ZERO);
+        assert_eq!(tariff("basis='per_call'\nusd=0.004\nbase_usd=1").known(true, usage), Micros::ZERO);
     }
 
     #[test]
     fn a_report_beats_the_list_price_even_above_it() {
         let credits = tariff("basis='per_success'\nusd=0.025\nreported_unit_usd=0.025");
-        assert_eq!(credits.cost(true, reported(3.0)), Micros(75_000));
-        assert_eq!(credits.cost(true, reported(0.0)), Micros::ZERO);
-        assert_eq!(credits.cost(false, reported(0.25)), Micros(6_250));
-        assert_eq!(tariff("basis='per_call'\nusd=1").cost(true, reported(0.1 + 0.2)), Micros(300_000));
+        assert_eq!(credits.known(true, reported(3.0)), Micros(75_000));
+        assert_eq!(credits.known(true, reported(0.0)), Micros::ZERO);
+        assert_eq!(credits.known(false, reported(0.25)), Micros(6_250));
+        assert_eq!(tariff("basis='per_call'\nusd=1").known(true, reported(0.1 + 0.2)), Micros(300_000));
     }
 
     #[test]
     fn a_garbled_report_is_ignored() {
         for units in [-1.0, f64::NAN, f64::INFINITY, 1e15] {
-            assert_eq!(tariff("basis='per_call'\nusd=0.01").cost(true, reported(units)), Micros(10_000));
+            assert_eq!(tariff("basis='per_call'\nusd=0.01").known(true, reported(units)), Micros(10_000));
         }
     }
 
@@ -225,9 +258,9 @@ mod tests {
     fn an_own_rate_replaces_the_price_and_scales_reports() {
         let mut tariff = tariff("basis='per_success'\nusd=0.025\nreported_unit_usd=0.025");
         tariff.own_rate = Some(Rate::try_from(0.01).unwrap());
-        assert_eq!([tariff.estimate(), tariff.cost(true, reported(2.0))], [Micros(10_000), Micros(20_000)]);
+        assert_eq!([tariff.estimate(), tariff.known(true, reported(2.0))], [Micros(10_000), Micros(20_000)]);
         tariff.own_rate = Some(Rate::ZERO);
-        assert_eq!(tariff.cost(true, reported(2.0)), Micros::ZERO);
+        assert_eq!(tariff.known(true, reported(2.0)), Micros::ZERO);
     }
 
     fn rate() -> impl Strategy<Value = Rate> {
@@ -251,7 +284,7 @@ mod tests {
             requested in count(),
         ) -> Tariff {
             let price = Price { base_usd, block, min_results, max_results, reported_unit_usd, ..Price::new(basis, usd) };
-            Tariff { price, own_rate, margin: Margin::try_from(margin).unwrap(), requested }
+            Tariff { price, own_rate, margin: Margin::try_from(margin).unwrap(), requested: rows(requested) }
         }
     }
 
@@ -265,7 +298,7 @@ mod tests {
             (results, input_tokens) in (count(), count()),
             reported in prop::option::of(prop_oneof![prop::num::f64::ANY, 0.0..20_000.0]),
         ) {
-            let cost = tariff.cost(hit, Usage { results, input_tokens, reported, waived });
+            let cost = tariff.known(hit, Usage { results, input_tokens, reported, waived, ..Usage::default() });
             for amount in [cost, tariff.estimate()] {
                 prop_assert!(amount >= Micros::ZERO);
                 // The largest run can be summed.

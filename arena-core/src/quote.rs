@@ -9,6 +9,7 @@ use crate::attempt::{Cell, Subject};
 use crate::id::{Caller, QuoteId, RunId};
 use crate::money::Micros;
 use crate::plan::{Dropped, Mode, Offer, Plan, Slots};
+use crate::price::Basis;
 use crate::trail::Trail;
 
 const LIFETIME: SignedDuration = SignedDuration::from_mins(5);
@@ -68,7 +69,7 @@ pub(crate) struct Calls {
     /// Those that the ceiling and the credit must cover from the start.
     certain: Vec<u32>,
     /// If every step and every check is needed.
-    most: Vec<u32>,
+    pub most: Vec<u32>,
 }
 
 impl Calls {
@@ -88,6 +89,10 @@ impl Calls {
             if let Some(first) = owed.first().filter(|_| !is_battle && !trail.is_busy(plan)) {
                 calls.certain[first] += times;
             }
+            let grades = trail.possible_grades(plan, owed).within(open);
+            let due = if is_battle { grades } else { trail.owed_grades(plan).within(open) };
+            calls.add(due, times, true);
+            calls.add(grades.without(due), times, false);
             if plan.verify && !is_contact {
                 let contacts =
                     if is_battle || plan.until_valid { owed.iter().count() as u32 } else { (!owed.is_empty()).into() };
@@ -124,6 +129,13 @@ impl Quote {
         self.plan.verifiers.iter().zip(most).filter(|(_, calls)| *calls > 0)
     }
 
+    /// The judge, with the most calls that it can get and what they would cost.
+    pub fn judge_line(&self) -> Option<(&Offer, u32, Micros)> {
+        let most = &self.calls.most[self.plan.offers.len()..];
+        let cost = self.plan.judges.iter().zip(most).map(|(offer, calls)| offer.estimate * *calls).sum();
+        Some((self.plan.judge()?, most.iter().sum(), cost)).filter(|(_, calls, _)| *calls > 0)
+    }
+
     /// The cost of every call that may be made, at its estimate.
     pub fn estimate(&self) -> Micros {
         self.total(&self.calls.most, |offer| offer.estimate)
@@ -132,6 +144,12 @@ impl Quote {
     /// The cost that has to fit the ceiling: all of a Battle with its checks, or a Waterfall's first steps.
     pub fn opening_estimate(&self) -> Micros {
         self.total(&self.calls.certain, |offer| offer.estimate)
+    }
+
+    /// Whether it is sure to cost nothing.
+    pub fn is_free(&self) -> bool {
+        self.estimate() == Micros::ZERO
+            && self.priced().iter().all(|slot| self.plan.offer(slot).basis != Basis::Unknown)
     }
 
     /// The credit needed to start.

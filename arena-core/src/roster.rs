@@ -9,51 +9,71 @@ use sha2::{Digest, Sha256};
 
 use crate::arena::OpenError;
 use crate::catalog::{Catalog, Endpoint, Needs, Vendor};
+use crate::chat::{Host, Model};
 use crate::entry::Field;
 use crate::execute::Lane;
+use crate::judge::{ChatJudge, jev};
 use crate::keyring::Keyring;
-use crate::money::Margin;
+use crate::money::{Margin, Rate};
 use crate::plan::{Offer, Tier};
-use crate::price::Tariff;
+use crate::price::{Basis, Price, Tariff};
 use crate::settings::{Pace, Settings, VendorSettings};
 use crate::task::Task;
 
+/// What all calls to one vendor share.
+pub(crate) struct Seat {
+    pub vendor: String,
+    pub access: VendorSettings,
+    pub tier: Tier,
+    /// The key is from the team's keyring, and not from the settings.
+    pub has_team_key: bool,
+    pub lane: Arc<Lane>,
+}
+
 /// Everything needed to call one endpoint.
 pub(crate) struct Route {
+    pub seat: Arc<Seat>,
     pub offer: Offer,
     pub endpoint: Endpoint,
     pub tariff: Tariff,
-    pub access: VendorSettings,
-    /// The key is from the team's keyring, and not from the settings.
-    pub has_team_key: bool,
     pub pace: Pace,
     pub timeout: Duration,
-    pub lane: Arc<Lane>,
 }
 
 #[derive(Clone)]
 pub(crate) struct Roster {
     pub catalog: Arc<Catalog>,
-    settings: Arc<Settings>,
-    /// By vendor, then in the order of its endpoints.
-    routes: HashMap<String, Vec<Arc<Route>>>,
+    pub settings: Arc<Settings>,
+    /// By vendor, with a route for each of its endpoints.
+    seats: HashMap<String, (Arc<Seat>, Vec<Arc<Route>>)>,
     /// What was laid over the settings.
     pub keyring: Option<Keyring>,
 }
 
 impl Roster {
-    pub fn new(catalog: Catalog, settings: Settings) -> Result<Self, OpenError> {
+    pub fn new(mut catalog: Catalog, settings: Settings) -> Result<Self, OpenError> {
         for (id, access) in &settings.vendors {
+            if let Some(vendor) = own_host(&catalog, id, access)? {
+                catalog.add(vendor);
+            }
             let vendor = catalog.vendor(id).ok_or_else(|| OpenError::UnknownVendor(id.clone()))?;
             if let Some(task) = access.prices.keys().find(|task| !vendor.serves(**task)) {
                 return Err(OpenError::UnservedTask { vendor: id.clone(), task: *task });
             }
         }
-        let routes = catalog.vendors().map(|vendor| {
-            let access = settings.vendors.get(&vendor.id).cloned().unwrap_or_default();
-            (vendor.id.clone(), routes(vendor, &settings, access, false, None))
-        });
-        Ok(Self { routes: routes.collect(), catalog: Arc::new(catalog), settings: Arc::new(settings), keyring: None })
+        if let Some(model) = settings.quality.fact_model.as_ref().filter(|_| catalog.vendor(jev::ID).is_some()) {
+            catalog.add(jev::vendor(Some((model, listed_price(&catalog, model)))));
+        }
+        let catalog = Arc::new(catalog);
+        let mut roster =
+            Self { catalog: catalog.clone(), settings: Arc::new(settings), seats: HashMap::new(), keyring: None };
+        for vendor in catalog.vendors() {
+            roster.seat_with(vendor, roster.settings.vendors.get(&vendor.id).cloned().unwrap_or_default(), false, None);
+        }
+        match &roster.settings.quality.judge {
+            Some(judge) if roster.judging(judge, Task::Grade).is_none() => Err(OpenError::UnknownJudge(judge.clone())),
+            _ => Ok(roster),
+        }
     }
 
     /// With a team's keys and prices on top. A key that `earlier` also had keeps its lane.
@@ -62,11 +82,11 @@ impl Roster {
         for (vendor, own) in keyring.vendors.iter().filter_map(|(id, own)| Some((self.catalog.vendor(id)?, own))) {
             let mut access = self.settings.vendors.get(&vendor.id).cloned().unwrap_or_default();
             let has_key = own.api_key.is_some();
-            let lane = match earlier.and_then(|earlier| earlier.any_route(&vendor.id)) {
+            let before = match earlier.and_then(|earlier| earlier.seat(&vendor.id)) {
                 // What the platform charges is not the team's to set.
                 _ if !has_key && access.platform => continue,
-                _ if !has_key => self.any_route(&vendor.id),
-                before => before.filter(|route| route.has_team_key && exposed(&route.access) == own.api_key.as_deref()),
+                _ if !has_key => self.seat(&vendor.id),
+                before => before.filter(|seat| seat.has_team_key && exposed(&seat.access) == own.api_key.as_deref()),
             };
             if has_key {
                 let [api_key, api_secret] =
@@ -74,26 +94,95 @@ impl Roster {
                 access = VendorSettings { api_key, api_secret, platform: false, prices: Default::default(), ..access };
             }
             access.prices.extend(&own.prices);
-            let lane = lane.map(|route| route.lane.clone());
-            roster.routes.insert(vendor.id.clone(), routes(vendor, &self.settings, access, has_key, lane));
+            roster.seat_with(vendor, access, has_key, before.map(|seat| seat.lane.clone()));
         }
         Self { keyring: Some(keyring), ..roster }
     }
 
-    /// One route of each vendor. A vendor's routes share a key and a lane.
-    pub fn by_vendor(&self) -> impl Iterator<Item = &Route> {
-        self.routes.values().filter_map(|routes| Some(&**routes.first()?))
+    pub fn seats(&self) -> impl Iterator<Item = &Seat> {
+        self.seats.values().map(|(seat, _)| &**seat)
     }
 
-    pub fn any_route(&self, vendor: &str) -> Option<&Arc<Route>> {
-        self.routes.get(vendor)?.first()
+    pub fn seat(&self, vendor: &str) -> Option<&Arc<Seat>> {
+        Some(&self.seats.get(vendor)?.0)
     }
 
     pub fn serving(&self, vendor: &Vendor, task: Task, fields: &[Field]) -> Option<&Arc<Route>> {
         let endpoint = vendor.endpoint(task, fields)?;
-        self.routes[&vendor.id]
-            .iter()
-            .find(|route| route.endpoint.id == endpoint.id && route.endpoint.input == endpoint.input)
+        let is_its = |route: &&Arc<Route>| route.endpoint.id == endpoint.id && route.endpoint.input == endpoint.input;
+        self.seats[&vendor.id].1.iter().find(is_its)
+    }
+
+    /// The route to a judge of the catalog, or to a `host/model` that is made one.
+    pub fn judging(&self, judge: &str, task: Task) -> Option<Arc<Route>> {
+        let Some((seat, model, price)) = self.model(judge) else {
+            return self.serving(self.catalog.vendor(judge)?, task, task.shapes()[0].required).cloned();
+        };
+        let vendor = Vendor::judging(judge, &model.id.clone(), ChatJudge(model), price.clone(), price);
+        Some(self.route(seat, &vendor, vendor.endpoint(task, task.shapes()[0].required)?))
+    }
+
+    fn model(&self, key: &str) -> Option<(&Arc<Seat>, Model, Price)> {
+        let (host, id) = key.split_once('/').filter(|(_, id)| !id.is_empty())?;
+        let (seat, host) = (self.seat(host)?, self.catalog.vendor(host)?.host.clone()?);
+        let price = match seat.access.model_prices.get(id) {
+            Some(own) => Price::per_token(own.clone()),
+            None if seat.access.free.unwrap_or(host.is_local) => Price::default(),
+            None => listed_price(&self.catalog, key),
+        };
+        Some((seat, Model { host, id: id.to_owned() }, price))
+    }
+
+    fn seat_with(&mut self, vendor: &Vendor, mut access: VendorSettings, has_team_key: bool, lane: Option<Arc<Lane>>) {
+        for secret in [&mut access.api_key, &mut access.api_secret] {
+            // A pasted key often brings a line break along, and an empty one is no key.
+            *secret =
+                secret.as_ref().map(|it| it.expose_secret().trim()).filter(|it| !it.is_empty()).map(SecretString::from);
+        }
+        let tier = match vendor.needs.is_key() {
+            _ if access.platform => Tier::Platform,
+            true => Tier::OwnKey,
+            false => Tier::Keyless,
+        };
+        let lane =
+            lane.unwrap_or_else(|| Arc::new(Lane::new(access.concurrency.map_or(vendor.concurrency, u16::from))));
+        let seat = Arc::new(Seat { vendor: vendor.id.clone(), access, tier, has_team_key, lane });
+        let routes = vendor.endpoints.iter().map(|endpoint| self.route(&seat, vendor, endpoint)).collect();
+        self.seats.insert(vendor.id.clone(), (seat, routes));
+    }
+
+    fn route(&self, seat: &Arc<Seat>, vendor: &Vendor, endpoint: &Endpoint) -> Arc<Route> {
+        let (settings, is_platform) = (&self.settings, seat.tier == Tier::Platform);
+        let own_rate = match endpoint.task {
+            // The operator bears the checks on its own key, within the daily budgets.
+            Task::Grade | Task::ListFacts if is_platform => Some(Rate::ZERO),
+            task => seat.access.prices.get(&task).copied(),
+        };
+        let margin = if is_platform { settings.billing.margin_percent } else { Margin::default() };
+        let tariff = Tariff { price: endpoint.price.clone(), own_rate, margin, requested: endpoint.requested };
+        let offer = Offer {
+            vendor: vendor.id.clone(),
+            name: vendor.name.clone(),
+            endpoint: endpoint.id.clone(),
+            tier: seat.tier,
+            basis: if own_rate.is_some() && endpoint.price.basis == Basis::Unknown {
+                Basis::Free
+            } else {
+                endpoint.price.basis
+            },
+            estimate: tariff.estimate(),
+            fingerprint: hex::encode(&Sha256::digest(format!("{} {tariff:?}", endpoint.revision))[..8]),
+        };
+        let usual_pace =
+            endpoint.pace_with_contact.filter(|_| settings.network.contact.is_some()).unwrap_or(endpoint.pace);
+        Arc::new(Route {
+            seat: seat.clone(),
+            offer,
+            endpoint: endpoint.clone(),
+            tariff,
+            pace: seat.access.rate_per_second.unwrap_or(usual_pace),
+            timeout: settings.limits.call_timeout.max(endpoint.timeout.unwrap_or_default()),
+        })
     }
 }
 
@@ -101,49 +190,26 @@ fn exposed(access: &VendorSettings) -> Option<&str> {
     access.api_key.as_ref().map(ExposeSecret::expose_secret)
 }
 
-fn routes(
-    vendor: &Vendor,
-    settings: &Settings,
-    mut access: VendorSettings,
-    has_team_key: bool,
-    lane: Option<Arc<Lane>>,
-) -> Vec<Arc<Route>> {
-    for secret in [&mut access.api_key, &mut access.api_secret] {
-        // A pasted key often brings a line break along, and an empty one is no key.
-        *secret =
-            secret.as_ref().map(|it| it.expose_secret().trim()).filter(|it| !it.is_empty()).map(SecretString::from);
+fn listed_price(catalog: &Catalog, model: &str) -> Price {
+    catalog
+        .model_prices
+        .models
+        .get(model)
+        .map_or(Price::new(Basis::Unknown, Rate::ZERO), |it| Price::per_token(it.clone()))
+}
+
+/// The host that a table with a `protocol` describes.
+fn own_host(catalog: &Catalog, id: &str, access: &VendorSettings) -> Result<Option<Vendor>, OpenError> {
+    let Some(protocol) = access.protocol else { return Ok(None) };
+    match (catalog.vendor(id).map(|vendor| vendor.host.as_deref()), &access.base_url) {
+        (Some(Some(known)), _) if known.protocol == protocol => Ok(None),
+        (Some(Some(known)), _) => {
+            Ok(Some(Vendor::hosting(id, Host { protocol, dialect: Default::default(), ..known.clone() })))
+        }
+        (None, Some(base_url)) if !id.contains(['/', ',']) => {
+            let needs = if access.api_key.is_some() { Needs::Key } else { Needs::Server };
+            Ok(Some(Vendor { needs, ..Vendor::hosting(id, Host::new(id, protocol, base_url.clone())) }))
+        }
+        _ => Err(OpenError::BadHost(id.to_owned())),
     }
-    let tier = match vendor.needs {
-        _ if access.platform => Tier::Platform,
-        Needs::Nothing => Tier::Keyless,
-        _ => Tier::OwnKey,
-    };
-    let margin = if tier == Tier::Platform { settings.billing.margin_percent } else { Margin::default() };
-    let lane = lane.unwrap_or_else(|| Arc::new(Lane::new(access.concurrency.map_or(vendor.concurrency, u16::from))));
-    let route = |endpoint: &Endpoint| {
-        let own_rate = access.prices.get(&endpoint.task).copied();
-        let tariff = Tariff { price: endpoint.price.clone(), own_rate, margin, requested: endpoint.requested };
-        let offer = Offer {
-            vendor: vendor.id.clone(),
-            name: vendor.name.clone(),
-            endpoint: endpoint.id.clone(),
-            tier,
-            basis: endpoint.price.basis,
-            estimate: tariff.estimate(),
-            fingerprint: hex::encode(&Sha256::digest(format!("{} {tariff:?}", endpoint.revision))[..8]),
-        };
-        let usual_pace =
-            endpoint.pace_with_contact.filter(|_| settings.network.contact.is_some()).unwrap_or(endpoint.pace);
-        Arc::new(Route {
-            offer,
-            endpoint: endpoint.clone(),
-            tariff,
-            access: access.clone(),
-            has_team_key,
-            pace: access.rate_per_second.unwrap_or(usual_pace),
-            timeout: settings.limits.call_timeout.max(endpoint.timeout.unwrap_or_default()),
-            lane: lane.clone(),
-        })
-    };
-    vendor.endpoints.iter().map(route).collect()
 }

@@ -10,6 +10,7 @@ use serde::de::Error;
 use serde::{Deserialize, Deserializer};
 use url::Url;
 
+use crate::chat::{Protocol, TokenRates};
 use crate::money::{Margin, Micros, Rate};
 use crate::task::Task;
 
@@ -28,6 +29,8 @@ pub struct Settings {
     pub network: Network,
     /// What built-in fetchers may read.
     pub fetch: Fetch,
+    /// Who checks web answers, and how often.
+    pub quality: Quality,
 }
 
 /// One vendor's key, and departures from its catalog entry.
@@ -53,6 +56,35 @@ pub struct VendorSettings {
     pub platform: bool,
     /// Unit prices that replace the catalog's.
     pub prices: BTreeMap<Task, Rate>,
+    /// With a `base_url`, it makes a model host of an id that the catalog lacks.
+    pub protocol: Option<Protocol>,
+    /// A host's models, in place of those that it lists itself.
+    pub models: Option<Vec<String>>,
+    /// A host's models cost nothing.
+    pub free: Option<bool>,
+    /// By model, the rates that replace the price list's.
+    pub model_prices: BTreeMap<String, TokenRates>,
+}
+
+/// Who checks web answers, and how often.
+#[derive(Debug, Clone, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+#[non_exhaustive]
+pub struct Quality {
+    /// `jev` or a `host/model`. Without it, a judge that has a key, or else a free model that the settings name.
+    pub judge: Option<String>,
+    /// The model on Jev's gateway that lists facts.
+    pub fact_model: Option<String>,
+    /// Calls to judges for one user in a day, by UTC.
+    pub calls_per_user_per_day: u32,
+    /// And for all users together.
+    pub calls_per_day: u32,
+}
+
+impl Default for Quality {
+    fn default() -> Self {
+        Self { judge: None, fact_model: None, calls_per_user_per_day: 25_000, calls_per_day: 100_000 }
+    }
 }
 
 /// How platform keys are charged for.

@@ -10,6 +10,9 @@ use crate::provider::http::Http;
 use crate::provider::{Call, Client, Fault};
 use crate::{Basis, List, Micros, Mode, Offer, Plan, Task, Tier};
 
+/// Noon on 15 May 2026.
+pub const NOW: jiff::Timestamp = jiff::Timestamp::constant(1_778_846_400, 0);
+
 /// A catalog file that ends inside its one endpoint, so that a test can append keys to it.
 pub const FILE: &str = r#"
 id = 'test'
@@ -42,6 +45,8 @@ pub fn request_line(endpoint: &Endpoint, values: &[&str], key: &str) -> Result<S
         secret: Some(&secret),
         base_url: None,
         client: &Client::new(Default::default(), Default::default()),
+        started_at: NOW,
+        case: None,
     };
     let request = http(endpoint).template.fill(&call)?;
     let headers = request.headers().iter().filter(|(name, _)| *name != "content-type");
@@ -63,9 +68,22 @@ pub fn plan(task: Task, entry_count: u32, vendors: usize) -> Plan {
         estimate: Micros::ZERO,
         fingerprint: String::new(),
     };
-    let (verifiers, verify, until_valid, layout, salt) = Default::default();
+    let (verifiers, judges, has_expected, verify, until_valid, layout, salt) = Default::default();
     let (offers, first_entry) = ((0..vendors).map(offer).collect(), list.entries()[0].clone());
-    Plan { task, mode: Mode::Battle, offers, verifiers, verify, until_valid, entry_count, first_entry, layout, salt }
+    Plan {
+        task,
+        mode: Mode::Battle,
+        offers,
+        verifiers,
+        judges,
+        has_expected,
+        verify,
+        until_valid,
+        entry_count,
+        first_entry,
+        layout,
+        salt,
+    }
 }
 
 /// The same cases on every run, so that a failure can be replayed. `PROPTEST_CASES` asks for more.

@@ -4,13 +4,15 @@ use std::collections::HashSet;
 use std::sync::Arc;
 
 use crate::arena::QuoteError;
-use crate::catalog::{Needs, Vendor};
+use crate::catalog::Needs;
 use crate::entry::Field;
 use crate::id::{Caller, TeamId};
 use crate::money::{Micros, Rate};
 use crate::plan::{Dropped, MOST_VENDORS, Offer, Plan, Slots, Tier};
-use crate::roster::{Roster, Route};
+use crate::price::Basis;
+use crate::roster::{Roster, Route, Seat};
 use crate::task::{Shape, Task};
+use crate::trail::Trail;
 
 /// The vendors as one team, or the public, finds them at one moment.
 #[derive(Clone)]
@@ -26,11 +28,11 @@ pub struct Listing {
     /// The terms. For a vendor without a key, those that a key of the team's own would get.
     pub offer: Offer,
     /// What is missing, if it cannot be called.
-    pub unavailable: Option<&'static str>,
+    pub unavailable: Option<String>,
     /// A key would make it available.
     pub lacks_key: bool,
-    /// It is free, and answers only a small part of the task.
-    pub is_narrow: bool,
+    /// The small part of the task that it answers, if it is a narrow source.
+    pub narrow: Option<String>,
     /// It joins a run for which no vendors are chosen. A narrow one does so only if no vendor with a key can.
     pub is_default: bool,
 }
@@ -58,17 +60,17 @@ impl Vendors {
     pub fn listings(&self, task: Task, fields: &[Field]) -> Vec<Listing> {
         let serving = self.roster.catalog.vendors().filter_map(|vendor| {
             let route = self.roster.serving(vendor, task, fields)?;
-            Some((vendor, route, self.obstacle(vendor, route)))
+            Some((vendor, route, self.obstacle(route)))
         });
         let serving: Vec<_> = serving.collect();
         let has_keyed =
             serving.iter().any(|(vendor, _, obstacle)| vendor.needs != Needs::Nothing && obstacle.is_none());
-        let listings = serving.into_iter().map(|(_, route, unavailable)| Listing {
+        let listings = serving.into_iter().map(|(vendor, route, unavailable)| Listing {
             offer: route.offer.clone(),
-            unavailable,
-            lacks_key: unavailable.is_some() && route.endpoint.excluded.is_none(),
-            is_narrow: route.endpoint.is_narrow,
-            is_default: unavailable.is_none() && !(route.endpoint.is_narrow && has_keyed),
+            unavailable: unavailable.map(String::from),
+            lacks_key: unavailable.is_some() && route.endpoint.excluded.is_none() && vendor.needs.is_key(),
+            narrow: route.endpoint.narrow.clone(),
+            is_default: unavailable.is_none() && !(route.endpoint.narrow.is_some() && has_keyed),
         });
         let mut listings: Vec<_> = listings.collect();
         listings.sort_by_key(|listing| listing.offer.estimate);
@@ -87,10 +89,53 @@ impl Vendors {
         Ok(offers)
     }
 
-    /// The most that a Try of each slot would cost now, with its check; absent where the vendor has lost its key.
+    /// Who would score web answers, and at what price for each: the judge of the settings if that can be called,
+    /// and without one the first judge with a key or else the first free model that the settings name.
+    pub fn judge(&self) -> Option<Offer> {
+        let (roster, settings) = (&self.roster, &self.roster.settings);
+        let judges = roster
+            .catalog
+            .vendors()
+            .filter(|vendor| vendor.serves(Task::Grade))
+            .map(|vendor| (vendor.id.clone(), true));
+        let named = settings
+            .vendors
+            .iter()
+            .flat_map(|(host, it)| it.models.iter().flatten().map(move |id| (format!("{host}/{id}"), false)));
+        let offer = |(judge, may_cost): (String, bool)| {
+            let route = roster.judging(&judge, Task::Grade).filter(|route| self.obstacle(route).is_none())?;
+            (may_cost || route.endpoint.price.basis == Basis::Free).then(|| route.offer.clone())
+        };
+        match &settings.quality.judge {
+            Some(judge) => offer((judge.clone(), true)),
+            None => judges.chain(named).find_map(offer),
+        }
+    }
+
+    /// The judge's slots in a plan with so many vendors.
+    pub(crate) fn judges(&self, task: Task, vendors: usize, chosen: Option<&str>) -> Result<Vec<Offer>, QuoteError> {
+        let judge = chosen.map(String::from).or_else(|| Some(self.judge()?.vendor));
+        let Some(judge) = judge.filter(|_| task.is_judged()) else { return Ok(Vec::new()) };
+        let offer = |task| match self.roster.judging(&judge, task) {
+            Some(route) => {
+                self.obstacle(&route).map_or(Ok(route.offer.clone()), |why| Err(QuoteError::NoJudge(why.into())))
+            }
+            None => Err(QuoteError::NoJudge("write jev, or a model as host/model".into())),
+        };
+        let lister = (task == Task::Fetch).then(|| offer(Task::ListFacts)).transpose()?;
+        Ok(std::iter::repeat_n(offer(Task::Grade)?, vendors).chain(lister).collect())
+    }
+
+    /// The most that a Try of each slot would cost now, with its checks; absent where the vendor has lost its key.
     pub fn try_estimates(&self, plan: &Plan) -> Vec<Option<Micros>> {
         let repriced = self.reprice(plan);
-        let estimate = |slot| Some(repriced.total(repriced.tried(slot)?));
+        // A page's second text brings on the list of facts and the grade of the first.
+        let first_text = plan.facts_slot().into_iter().flat_map(|facts| [facts, plan.offers.len()]);
+        let first_text = repriced.total(first_text.collect::<Slots>().within(repriced.open));
+        let estimate = |slot| {
+            let own_grade = plan.grade_slot(slot).into_iter().collect::<Slots>().within(repriced.open);
+            Some(repriced.total(repriced.tried(slot, &Trail::default())?.and(own_grade)) + first_text)
+        };
         (0..plan.offers.len()).map(estimate).collect()
     }
 
@@ -101,9 +146,9 @@ impl Vendors {
 
     /// Where the team's key for a vendor comes from, if it has one.
     pub fn key_source(&self, vendor: &str) -> Option<KeySource> {
-        let route = self.roster.any_route(vendor).filter(|route| self.has_key(route))?;
-        Some(match route.offer.tier {
-            _ if route.has_team_key => KeySource::Team,
+        let seat = self.roster.seat(vendor).filter(|seat| self.has_key(seat))?;
+        Some(match seat.tier {
+            _ if seat.has_team_key => KeySource::Team,
             Tier::Platform => KeySource::Platform,
             _ => KeySource::Settings,
         })
@@ -147,15 +192,18 @@ impl Vendors {
     }
 
     /// The route that calls for one slot of a plan take now.
-    pub(crate) fn route(&self, plan: &Plan, slot: usize) -> Option<&Arc<Route>> {
-        let vendor = self.roster.catalog.vendor(&plan.offer(slot).vendor)?;
-        let route = self.roster.serving(vendor, plan.task_of(slot), &plan.fields_of(slot))?;
-        self.obstacle(vendor, route).is_none().then_some(route)
+    pub(crate) fn route(&self, plan: &Plan, slot: usize) -> Option<Arc<Route>> {
+        let (id, task) = (&plan.offer(slot).vendor, plan.task_of(slot));
+        let route = match plan.is_judge(slot) {
+            true => self.roster.judging(id, task),
+            false => self.roster.serving(self.roster.catalog.vendor(id)?, task, &plan.fields_of(slot)).cloned(),
+        };
+        route.filter(|route| self.obstacle(route).is_none())
     }
 
     pub(crate) fn reprice(&self, before: &Plan) -> Repriced {
         let (mut plan, mut open) = (before.clone(), Slots::default());
-        for (slot, offer) in plan.offers.iter_mut().chain(&mut plan.verifiers).enumerate() {
+        for (slot, offer) in plan.slots_mut().enumerate() {
             if let Some(route) = self.route(before, slot).filter(|route| route.offer.endpoint == offer.endpoint) {
                 offer.clone_from(&route.offer);
                 open = open.with(slot);
@@ -175,16 +223,19 @@ impl Vendors {
         Some(repriced).filter(|repriced| !repriced.verifiers().is_empty())
     }
 
-    fn has_key(&self, route: &Route) -> bool {
-        let is_theirs = route.has_team_key || route.access.platform || self.team == Some(Caller::OWNER.team);
-        is_theirs && route.access.api_key.is_some()
+    fn has_key(&self, seat: &Seat) -> bool {
+        let is_theirs = seat.has_team_key || seat.access.platform || self.team == Some(Caller::OWNER.team);
+        is_theirs && seat.access.api_key.is_some()
     }
 
-    fn obstacle(&self, vendor: &Vendor, route: &Route) -> Option<&'static str> {
-        route.endpoint.excluded.or(match vendor.needs {
-            Needs::Nothing => None,
-            _ if !self.has_key(route) => Some("no API key is set"),
-            Needs::KeyAndSecret if route.access.api_secret.is_none() => Some("its key is set, but not its API secret"),
+    fn obstacle<'a>(&self, Route { seat, endpoint, .. }: &'a Route) -> Option<&'a str> {
+        endpoint.excluded.as_deref().or(match self.roster.catalog.vendor(&seat.vendor)?.needs {
+            Needs::Server if !self.roster.settings.vendors.contains_key(&seat.vendor) => {
+                Some("the settings name no such server")
+            }
+            Needs::Nothing | Needs::Server => None,
+            _ if !self.has_key(seat) => Some("no API key is set"),
+            Needs::KeyAndSecret if seat.access.api_secret.is_none() => Some("its key is set, but not its API secret"),
             _ => None,
         })
     }
@@ -196,9 +247,10 @@ impl Repriced {
     }
 
     /// The slots that a Try of this one may call.
-    pub fn tried(&self, slot: usize) -> Option<Slots> {
+    pub fn tried(&self, slot: usize, trail: &Trail) -> Option<Slots> {
         let checks = if self.plan.verify { self.verifiers() } else { Slots::default() };
-        self.open.contains(slot).then(|| checks.with(slot))
+        let grades = trail.possible_grades(&self.plan, Slots::only(slot)).within(self.open);
+        self.open.contains(slot).then(|| checks.and(grades).with(slot))
     }
 
     fn total(&self, slots: Slots) -> Micros {

@@ -58,12 +58,13 @@ impl Home {
         let text = if self.config.is_some() { text.map(Some) } else { optional(text) };
         let read = || parse_settings(&text?.unwrap_or_default());
         let (mut settings, site) = read().with_context(|| path.display().to_string())?;
-        for vendor in catalog.vendors() {
-            if let Some(key) = self.variable(&key_variable(&vendor.id, "KEY")) {
-                settings.vendors.entry(vendor.id.clone()).or_default().api_key = Some(key.clone());
+        let ids: Vec<_> = catalog.vendors().map(|vendor| &vendor.id).chain(settings.vendors.keys()).cloned().collect();
+        for id in ids {
+            if let Some(key) = self.variable(&key_variable(&id, "KEY")) {
+                settings.vendors.entry(id.clone()).or_default().api_key = Some(key.clone());
             }
-            if let Some(secret) = self.variable(&key_variable(&vendor.id, "SECRET")) {
-                settings.vendors.entry(vendor.id.clone()).or_default().api_secret = Some(secret.clone());
+            if let Some(secret) = self.variable(&key_variable(&id, "SECRET")) {
+                settings.vendors.entry(id).or_default().api_secret = Some(secret.clone());
             }
         }
         Ok((settings, site))

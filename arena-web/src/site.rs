@@ -1,5 +1,6 @@
 //! The `[site]` table of the settings: what the pages offer.
 
+use arena_core::Family;
 use serde::Deserialize;
 use url::Url;
 
@@ -16,6 +17,7 @@ pub struct Site {
 #[serde(default, deny_unknown_fields)]
 pub struct Arenas {
     pub enrich: bool,
+    pub web: bool,
 }
 
 #[derive(Debug, Deserialize)]
@@ -27,6 +29,15 @@ pub struct Link {
 
 impl Default for Arenas {
     fn default() -> Self {
-        Self { enrich: true }
+        Self { enrich: true, web: true }
+    }
+}
+
+impl Arenas {
+    /// Those that are on, in the order of the header.
+    pub fn families(&self) -> impl Iterator<Item = Family> {
+        [(Family::Enrich, self.enrich), (Family::Web, self.web)]
+            .into_iter()
+            .filter_map(|(family, is_on)| is_on.then_some(family))
     }
 }

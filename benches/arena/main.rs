@@ -1,11 +1,12 @@
-//! Times `arena serve` from outside, against six vendors on loopback that answer at once.
+//! Times `arena serve` from outside, against vendors on loopback.
 //!
-//! `cargo bench [-- ENTRIES…]`. It uses SQLite, or the empty database in `ARENA_BENCH_DATABASE_URL`.
+//! `cargo bench [-- enrich|web] [ENTRIES…]`. It uses SQLite, or the empty database in `ARENA_BENCH_DATABASE_URL`.
 //! CPU and memory are the server's own, read from Linux's `/proc`.
 
 mod pages;
 mod server;
 mod vendors;
+mod web;
 
 use std::time::{Duration, Instant};
 
@@ -20,6 +21,18 @@ const LEAST_ENTRIES: usize = 10_000;
 
 #[tokio::main(flavor = "current_thread")]
 async fn main() -> Result<()> {
+    let chosen: Vec<_> = std::env::args().filter(|argument| ["enrich", "web"].contains(&argument.as_str())).collect();
+    let wants = |arena: &str| chosen.is_empty() || chosen.iter().any(|name| name == arena);
+    if wants("enrich") {
+        enrich().await?;
+    }
+    if wants("web") {
+        web::run().await?;
+    }
+    Ok(())
+}
+
+async fn enrich() -> Result<()> {
     let sizes: Vec<usize> = std::env::args().filter_map(|argument| argument.parse().ok()).collect();
     let vendors = vendors::start().await?;
     let server = Server::start(&vendors.settings).await?;

@@ -10,6 +10,7 @@ use arena_core::catalog::{Catalog, made_up};
 use arena_core::{Field, List, Task};
 use axum::Router;
 use axum::body::Bytes;
+use axum::handler::Handler;
 use axum::http::StatusCode;
 use axum::serve::ListenerExt;
 use tokio::net::TcpListener;
@@ -61,13 +62,19 @@ pub async fn start() -> Result<Vendors> {
             if calls.fetch_add(1, Ordering::Relaxed) % 5 < 2 { hit } else { miss }
         };
 
-        let listener = TcpListener::bind("127.0.0.1:0").await?;
         let access = format!(
             "api_key = 'k', api_secret = 's', platform = true, concurrency = {CONCURRENCY}, rate_per_second = 0"
         );
-        writeln!(vendors.settings, "vendors.{id} = {{ {access}, base_url = 'http://{}' }}", listener.local_addr()?)?;
-        let listener = listener.tap_io(|socket| drop(socket.set_nodelay(true)));
-        tokio::spawn(axum::serve(listener, Router::new().fallback(answer)).into_future());
+        writeln!(vendors.settings, "vendors.{id} = {{ {access}, base_url = '{}' }}", serve(answer).await?)?;
     }
     Ok(vendors)
+}
+
+/// Answers every request with one handler, and gives the address.
+pub async fn serve<T: 'static>(handler: impl Handler<T, ()>) -> Result<String> {
+    let listener = TcpListener::bind("127.0.0.1:0").await?;
+    let url = format!("http://{}", listener.local_addr()?);
+    let listener = listener.tap_io(|socket| drop(socket.set_nodelay(true)));
+    tokio::spawn(axum::serve(listener, Router::new().fallback(handler)).into_future());
+    Ok(url)
 }

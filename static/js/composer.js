@@ -5,10 +5,11 @@ const DRAFT = "arena-draft";
 /** As long as a sign-in link lasts. The draft has to reach the tab that such a link opens. */
 const DRAFT_MS = 30 * 60 * 1000;
 
-/** @typedef {{at: number, run: string | null, fields: [string, string][]}} Draft */
+/** @typedef {{at: number, path: string, awaitsSignIn: boolean, run: string | null, fields: [string, string][]}} Draft */
 
 const form = /** @type {HTMLFormElement} */ (document.getElementById("composer"));
 const address = new URLSearchParams(location.search);
+const isSignedIn = document.getElementById("balance") !== null;
 let timer = 0;
 /** @type {[string, string][]} Fields for the next request only. */
 let extra = [];
@@ -31,7 +32,7 @@ function send(action = "", fields = []) {
 function saveDraft(run = null) {
   const fields = [...new FormData(form)].filter(([name, value]) => typeof value === "string" && name !== "quote");
   try {
-    localStorage.setItem(DRAFT, JSON.stringify({ at: Date.now(), run, fields }));
+    localStorage.setItem(DRAFT, JSON.stringify({ at: Date.now(), path: location.pathname, awaitsSignIn: !isSignedIn, run, fields }));
   } catch {
     // A long paste may not fit, and an older draft must not come back in its place.
     localStorage.removeItem(DRAFT);
@@ -116,12 +117,18 @@ document.getElementById("new-query")?.addEventListener("click", () => localStora
 function begin() {
   if (document.getElementById("saved-run")) return saveDraft(address.get("run"));
   if (form.hasAttribute("data-of-run")) return;
-  const draft = readDraft();
+  let draft = readDraft();
+  if (draft && draft.path !== location.pathname) {
+    // A sign-in link opens the first arena, whichever one the draft was typed in.
+    if (draft.awaitsSignIn && isSignedIn && address.size === 0) return location.replace(draft.path);
+    draft = null;
+  }
   if (draft?.run) {
     localStorage.removeItem(DRAFT);
     if (address.size === 0) return location.replace(`?run=${encodeURIComponent(draft.run)}`);
   }
   const saved = new URLSearchParams(draft?.run ? [] : draft?.fields);
+  isEdited = Boolean(draft?.awaitsSignIn && !draft.run);
   isRestoring = saved.size > 0 && ["task", "input", "mode"].every((name) => [null, saved.get(name)].includes(address.get(name)));
   send(isRestoring ? "restore" : "", isRestoring ? [...saved] : []);
 }

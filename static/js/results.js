@@ -1,5 +1,6 @@
 // What the results need beyond htmx: opening a row, thumbs that answer at once, and following the run's state.
 
+let isNew = true;
 let wasInProgress = sessionStorage.getItem("arena-started") !== null;
 sessionStorage.removeItem("arena-started");
 
@@ -45,8 +46,10 @@ function follow() {
   document.querySelectorAll("tbody[open]").forEach((row) => open(row, true));
   // Someone who is typing a note is not pulled away from it.
   const isTyping = document.activeElement?.matches("#run :is(input, select)");
-  if (wasInProgress && !isInProgress && !isTyping) document.getElementById("run")?.scrollIntoView();
-  wasInProgress = isInProgress;
+  // Web answers land one by one, so their page goes to them at the start, and only then.
+  const isDue = document.querySelector("#run.web") ? isNew : wasInProgress && !isInProgress && !isTyping;
+  if (isDue) document.getElementById("run")?.scrollIntoView();
+  [wasInProgress, isNew] = [isInProgress, false];
 }
 
 document.addEventListener("htmx:after:settle", follow);

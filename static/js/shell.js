@@ -1,4 +1,4 @@
-// What every page needs: the message that floats above it, and forgetting a draft at sign-out.
+// What every page needs: the message that floats above it, forgetting a draft at sign-out, and folding the history.
 
 const toast = document.getElementById("toast");
 
@@ -13,7 +13,14 @@ document.addEventListener("click", () => toast?.replaceChildren(), true);
 document.addEventListener("htmx:error", (event) => {
   // A request that a newer one replaced has not failed.
   const { error } = /** @type {CustomEvent} */ (event).detail;
-  if (error instanceof TypeError) show("Arena could not be reached, so that was not saved. Try again.");
+  if (error instanceof TypeError) show("Arena could not be reached, so that was not saved. Check the connection, and try again.");
 });
 
 document.getElementById("sign-out")?.addEventListener("submit", () => localStorage.removeItem("arena-draft"));
+
+const fold = document.getElementById("fold");
+fold?.setAttribute("aria-expanded", localStorage.getItem("arena-history") ?? "true");
+fold?.addEventListener("click", () => {
+  fold.ariaExpanded = String(fold.ariaExpanded !== "true");
+  localStorage.setItem("arena-history", fold.ariaExpanded);
+});

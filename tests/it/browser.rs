@@ -2,11 +2,10 @@
 
 use serde_json::json;
 
-use crate::support::browser::{Browser, END, ENTER, HOME, RIGHT};
+use crate::support::browser::{Browser, END, ENTER, HOME, PRICED, RIGHT};
 use crate::support::vendor::MockVendor;
 use crate::support::{Install, KEY, Server, battle};
 
-const PRICED: &str = "#composer:not([data-stale], .htmx-request) #start[value=run]:enabled";
 const CELLS: &str = "[...document.querySelectorAll('[name=cell]')].map((cell) => cell.value).join()";
 
 struct Stage {

@@ -18,6 +18,7 @@ async fn the_list_of_vendors_matches_the_catalog() {
         let name = vendor.docs_url.as_ref().map_or(vendor.name.clone(), |url| format!("[{}]({url})", vendor.name));
         let needs = match vendor.needs {
             Needs::Nothing => "nothing",
+            Needs::Server => "a `[vendors.ID]` table",
             Needs::Key => "`api_key`",
             Needs::KeyAndSecret => "`api_key`, `api_secret`",
         };
@@ -29,7 +30,9 @@ async fn the_list_of_vendors_matches_the_catalog() {
         for shape in task.shapes() {
             for offer in vendors.listings(*task, shape.required).into_iter().map(|listing| listing.offer) {
                 let endpoint = arena.catalog().vendor(&offer.vendor).unwrap().endpoint(*task, shape.required).unwrap();
-                let terms = endpoint.excluded.map_or(offer.basis.terms().into(), |why| format!("left out: {why}"));
+                let terms =
+                    endpoint.excluded.as_ref().map_or(offer.basis.terms().into(), |why| format!("left out: {why}"));
+                let terms = endpoint.narrow.as_ref().map_or(terms.clone(), |scope| format!("{terms}; narrow: {scope}"));
                 let date = endpoint.price.date.as_deref().filter(|_| offer.basis != Basis::Free).unwrap_or_default();
                 writeln!(tables, "| `{shape}` | {} | {} | {terms} | {date} |", offer.vendor, offer.estimate).unwrap();
             }

@@ -142,7 +142,7 @@ async fn every_task_and_shape_finds_its_examples_in_the_demo() {
             );
         }
     }
-    assert_eq!(runs.len(), 19);
+    assert_eq!(runs.len(), 27);
     for run in runs {
         let run = server.ended(&run).await;
         assert!(each(&run, "state").as_array().unwrap().iter().all(|state| state == "hit" || state == "miss"), "{run}");

@@ -10,9 +10,9 @@ use axum::response::{Html, Redirect};
 use axum::routing::get;
 use axum::{Json, Router};
 use serde_json::{Value, json};
-use tokio::net::{TcpListener, UdpSocket};
+use tokio::net::UdpSocket;
 
-use crate::support::{Install, each};
+use crate::support::{Install, each, site};
 
 const MX: u8 = 15;
 const A: u8 = 1;
@@ -39,13 +39,6 @@ async fn serve_names(socket: UdpSocket) {
         }
         socket.send_to(&reply, peer).await.unwrap();
     }
-}
-
-async fn site(router: Router) -> u16 {
-    let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
-    let port = listener.local_addr().unwrap().port();
-    tokio::spawn(axum::serve(listener, router).into_future());
-    port
 }
 
 async fn company(vendor: &str, settings: String, domain: &str) -> Value {

@@ -11,3 +11,6 @@ mod setup;
 mod store;
 mod support;
 mod vendors;
+mod web;
+mod web_browser;
+mod web_direct;

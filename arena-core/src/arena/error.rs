@@ -9,8 +9,14 @@ use crate::task::Task;
 #[non_exhaustive]
 pub enum OpenError {
     /// The settings name a vendor that the catalog lacks.
-    #[error("vendors.{0}: there is no such vendor")]
+    #[error("vendors.{0}: there is no such vendor; a model host of your own needs a protocol and a base_url")]
     UnknownVendor(String),
+    /// The settings give a protocol to something that cannot be a model host.
+    #[error("vendors.{0}: a model host needs a base_url, and an id without a slash or comma that no other vendor has")]
+    BadHost(String),
+    /// The settings name a judge that is neither in the catalog nor a model of a host.
+    #[error("quality.judge: {0} is no judge; write jev, or a model as host/model")]
+    UnknownJudge(String),
     /// The settings price a task that the vendor does not serve.
     #[error("vendors.{vendor}.prices: this vendor does not serve {task}")]
     UnservedTask {
@@ -57,6 +63,9 @@ pub enum QuoteError {
     /// Nobody can check the task's contacts.
     #[error("no verifier is available; add a key for one")]
     NoVerifiers,
+    /// The judge that was asked for cannot be called.
+    #[error("that judge is not available: {0}")]
+    NoJudge(String),
     /// More vendors were chosen than a run can have.
     #[error("a run can have at most {0} vendors")]
     TooManyVendors(usize),

@@ -35,6 +35,7 @@ impl Arena {
         let mut batches = match export.form {
             Form::Rows => self.answers(run.clone()).boxed(),
             Form::Attempts => self.pages(caller, id).map(|page| page.map(|page| Batch::Attempts(page.rows))).boxed(),
+            Form::Vendors => stream::empty().boxed(),
         };
         let headings = match run.plan.layout.filter(|_| export.form == Form::Rows) {
             Some(layout) => self.engine.store.read().await?.lines(id, layout.header..layout.header + 1).await?.pop(),
@@ -82,7 +83,7 @@ impl Arena {
         let at = |subject: Subject| (subject.0 - i64::from(positions.start)) as usize;
         let mut answers = Vec::new();
         for (subject, trail) in snapshot.trails_in(run.id, Subject::entries(positions.clone())).await? {
-            answers.extend(trail.answer().map(|step| Cell { subject, slot: step.slot }));
+            answers.extend(trail.answer(&run.plan).map(|step| Cell { subject, slot: step.slot }));
             briefs[at(subject)].trail = trail;
         }
         for attempt in snapshot.attempts(run.id, &answers).await? {

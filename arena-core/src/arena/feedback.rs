@@ -2,16 +2,22 @@
 
 use super::reading::read_row;
 use super::{Arena, FeedbackError};
-use crate::attempt::Cell;
+use crate::attempt::{Cell, Status};
 use crate::execute::{Action, Step};
 use crate::feedback::{Evaluation, Report, Thumb};
 use crate::id::{Caller, RunId};
 use crate::run::Run;
+use crate::task::Family;
 
 impl Arena {
-    /// Sets, changes or clears the thumb on a hit.
+    /// Sets, changes or clears the thumb on a hit, or on any ended call of a web run.
     pub async fn rate(&self, caller: Caller, id: RunId, cell: Cell, thumb: Option<Thumb>) -> Result<(), FeedbackError> {
-        self.with_hits(caller, id, &[cell]).await?;
+        let page = self.row(caller, id, cell).await?;
+        let status = page.rows[0].results[cell.slot].attempt().map(|attempt| attempt.status);
+        let is_web = page.run.plan.task.family() == Family::Web;
+        status
+            .filter(|status| *status == Status::Hit || (is_web && *status != Status::Running))
+            .ok_or(FeedbackError::NoAnswer)?;
         self.record(caller, id, Action::Rate(cell, thumb)).await
     }
 

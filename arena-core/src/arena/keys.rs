@@ -22,8 +22,7 @@ impl Arena {
 
     /// Changes a team's key or prices for a vendor, from its next quote on. A key can never be read back.
     pub async fn change_key(&self, team: TeamId, vendor: &str, change: KeyChange) -> Result<(), KeyError> {
-        let vendor =
-            self.catalog().vendor(vendor).filter(|it| it.needs != Needs::Nothing).ok_or(KeyError::NoSuchVendor)?;
+        let vendor = self.catalog().vendor(vendor).filter(|it| it.needs.is_key()).ok_or(KeyError::NoSuchVendor)?;
         let mut transaction = self.engine.store.write().await?;
         transaction.lock(&[Lock::Team(team)]).await?;
         let vendors = self.engine.vendors(&mut *transaction, team).await?;

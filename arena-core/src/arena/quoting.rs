@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use super::reading::{read_row, read_trails};
 use super::{Arena, QuoteError};
 use crate::attempt::Cell;
+use crate::entry::Field;
 use crate::id::{Caller, QuoteId, RunId};
 use crate::list::List;
 use crate::money::Micros;
@@ -31,7 +32,11 @@ impl Arena {
         options.arrange(&mut offers, &mut rand::rng());
         let is_verified = options.verify || options.until_valid;
         let verifiers = if is_verified { vendors.verifiers(task, options.verifiers.as_deref())? } else { Vec::new() };
+        let judges =
+            if options.quality { vendors.judges(task, offers.len(), options.judge.as_deref())? } else { Vec::new() };
         let plan = Plan {
+            judges,
+            has_expected: entries.iter().any(|entry| entry.get(Field::Expected).is_some()),
             task,
             mode: options.mode,
             offers,
@@ -39,12 +44,16 @@ impl Arena {
             until_valid: options.until_valid && !verifiers.is_empty(),
             verifiers,
             entry_count: entries.len() as u32,
-            first_entry: entries[0].clone(),
+            first_entry: entries[0].question(),
             layout: list.source().map(|source| source.layout),
             salt: rand::random(),
         };
         if plan.slots().count() > MOST_VENDORS {
-            return Err(QuoteError::TooManyVendors(MOST_VENDORS));
+            return Err(QuoteError::TooManyVendors(if plan.judges.is_empty() {
+                MOST_VENDORS
+            } else {
+                (MOST_VENDORS - 1) / 2
+            }));
         }
         if options.until_valid && task.verifier().is_some() && !plan.verify {
             return Err(QuoteError::NoVerifiers);
@@ -95,11 +104,12 @@ impl Arena {
         if !read_row(&mut *snapshot, &run, cell).await?.results[cell.slot].can_try {
             return Err(QuoteError::CannotTry);
         }
+        let trail = snapshot.trails(&[(id, cell.subject)]).await?.pop().map(|(.., trail)| trail).unwrap_or_default();
         drop(snapshot);
 
         let repriced = self.vendors(Some(caller.team)).await?.reprice(&run.plan);
         let keyless = || QuoteError::NoVendors(format!("{} has no key any more", run.plan.offer(cell.slot).name));
-        let calls = Calls::once(&repriced.plan, repriced.tried(cell.slot).ok_or_else(keyless)?);
+        let calls = Calls::once(&repriced.plan, repriced.tried(cell.slot, &trail).ok_or_else(keyless)?);
         self.save(self.draft(caller, id, Purpose::Try(cell), repriced.plan, calls), Changes::default()).await
     }
 

@@ -14,10 +14,11 @@ use crate::execute::Watch;
 use crate::id::{Caller, RunId};
 use crate::list::List;
 use crate::quote::{Purpose, Quote};
-use crate::results::{Page, Records, Row};
+use crate::results::{Glance, Page, Records, Row};
 use crate::run::{Filter, Run};
 use crate::sheet::Source;
 use crate::store::{self, Snapshot, StoreError};
+use crate::task::Family;
 use crate::trail::Trail;
 
 const PAGE_BYTES: usize = 4 << 20;
@@ -35,7 +36,8 @@ impl Arena {
         let mut next = after.map_or(0, |after| after.saturating_add(1));
         let end = next.saturating_add(limit.max(1)).min(run.plan.entry_count);
         // So many entries cannot pass the budget, however their sizes are spread.
-        let stride = (PAGE_BYTES / (run.largest_answer * run.tallies.len()).max(1)).max(1) as u32;
+        let stride = (PAGE_BYTES / (run.largest_answer * (run.plan.offers.len() + run.plan.verifiers.len())).max(1))
+            .max(1) as u32;
         let (mut rows, mut bytes) = (Vec::new(), 0);
         while next < end && bytes < PAGE_BYTES {
             let positions = next..end.min(next + stride);
@@ -66,32 +68,40 @@ impl Arena {
         caller: Caller,
         id: RunId,
         filter: Filter,
-        mut skip: u32,
+        skip: u32,
         limit: u32,
     ) -> Result<Page, RunError> {
         let mut snapshot = self.engine.store.read().await?;
-        let run = self.any_run(&mut *snapshot, caller, id).await?;
-        let mut shown: Vec<u32> = Vec::new();
-        for (positions, count) in run.blocks(filter) {
-            let wanted = limit as usize - shown.len();
-            if count > skip && wanted > 0 {
-                let is_mixed = count < positions.len() as u32;
-                let trails = if is_mixed {
-                    snapshot.trails_in(id, Subject::entries(positions.clone())).await?
-                } else {
-                    Vec::new()
-                };
-                let trails = BTreeMap::from_iter(trails);
-                let matching = positions.filter(|index| !is_mixed || filter.shows(trails.get(&Subject::entry(*index))));
-                shown.extend(matching.skip(skip as usize).take(wanted));
-            }
-            skip = skip.saturating_sub(count);
-        }
-        let mut rows = Vec::new();
-        for adjacent in shown.chunk_by(|one, next| one + 1 == *next) {
-            rows.extend(read_rows(&mut *snapshot, &run, adjacent[0]..adjacent[0] + adjacent.len() as u32).await?);
+        let (run, mut rows) = (self.any_run(&mut *snapshot, caller, id).await?, Vec::new());
+        for positions in find(&mut *snapshot, &run, filter, skip, limit).await? {
+            rows.extend(read_rows(&mut *snapshot, &run, positions).await?);
         }
         Ok(Page { run: Arc::new(run), rows })
+    }
+
+    /// The same entries without their answers.
+    pub async fn glances(
+        &self,
+        caller: Caller,
+        id: RunId,
+        filter: Filter,
+        skip: u32,
+        limit: u32,
+    ) -> Result<Vec<Glance>, RunError> {
+        let mut snapshot = self.engine.store.read().await?;
+        let (run, mut glances) = (self.any_run(&mut *snapshot, caller, id).await?, Vec::new());
+        for positions in find(&mut *snapshot, &run, filter, skip, limit).await? {
+            let mut trails = BTreeMap::from_iter(snapshot.trails_in(id, Subject::entries(positions.clone())).await?);
+            for (index, entry) in positions.clone().zip(read_entries(&mut *snapshot, &run, positions).await?) {
+                glances.push(Glance::new(
+                    &run.plan,
+                    index,
+                    entry,
+                    &trails.remove(&Subject::entry(index)).unwrap_or_default(),
+                ));
+            }
+        }
+        Ok(glances)
     }
 
     /// The list that a run was made from, with its file, so that it can be quoted again.
@@ -113,14 +123,20 @@ impl Arena {
         Ok(Page { rows: vec![read_row(&mut *snapshot, &run, cell).await?], run: Arc::new(run) })
     }
 
-    /// A caller's runs, newest first, and older than `before`.
-    pub async fn history(&self, caller: Caller, before: Option<RunId>, limit: u32) -> Result<Vec<Run>, RunError> {
+    /// A caller's runs, or only those of one arena, newest first, and older than `before`.
+    pub async fn history(
+        &self,
+        caller: Caller,
+        family: Option<Family>,
+        before: Option<RunId>,
+        limit: u32,
+    ) -> Result<Vec<Run>, RunError> {
         let mut snapshot = self.engine.store.read().await?;
         let before = match before {
             Some(id) => Some(self.started_run(&mut *snapshot, caller, id).await?),
             None => None,
         };
-        Ok(snapshot.history(caller, self.engine.now(), before.as_ref(), limit).await?)
+        Ok(snapshot.history(caller, family, self.engine.now(), before.as_ref(), limit).await?)
     }
 
     /// Follows a run, in whichever process it runs.
@@ -166,6 +182,36 @@ impl Arena {
     }
 }
 
+/// The positions that a filter shows, in stretches.
+async fn find(
+    snapshot: &mut dyn Snapshot,
+    run: &Run,
+    filter: Filter,
+    mut skip: u32,
+    limit: u32,
+) -> store::Result<Vec<Range<u32>>> {
+    let mut shown: Vec<u32> = Vec::new();
+    for (positions, count) in run.blocks(filter) {
+        let wanted = limit as usize - shown.len();
+        if count > skip && wanted > 0 {
+            let is_mixed = count < positions.len() as u32;
+            let trails = if is_mixed {
+                snapshot.trails_in(run.id, Subject::entries(positions.clone())).await?
+            } else {
+                Vec::new()
+            };
+            let trails = BTreeMap::from_iter(trails);
+            let matching = positions.filter(|index| !is_mixed || filter.shows(trails.get(&Subject::entry(*index))));
+            shown.extend(matching.skip(skip as usize).take(wanted));
+        }
+        skip = skip.saturating_sub(count);
+    }
+    Ok(shown
+        .chunk_by(|one, next| one + 1 == *next)
+        .map(|adjacent| adjacent[0]..adjacent[0] + adjacent.len() as u32)
+        .collect())
+}
+
 pub(super) async fn read_entries(
     snapshot: &mut dyn Snapshot,
     run: &Run,
@@ -199,7 +245,7 @@ async fn read_rows(snapshot: &mut dyn Snapshot, run: &Run, positions: Range<u32>
     }
     let cells = trails
         .iter()
-        .flat_map(|(subject, trail)| trail.steps().iter().map(|step| Cell { subject: *subject, slot: step.slot }));
+        .flat_map(|(subject, trail)| trail.calls().map(|step| Cell { subject: *subject, slot: step.slot }));
     let attempts = snapshot.attempts(run.id, &cells.collect::<Vec<_>>()).await?;
     let mut records =
         Records { trails, attempts: attempts.into_iter().map(|attempt| (attempt.cell, attempt)).collect() };

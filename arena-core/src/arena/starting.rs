@@ -134,7 +134,7 @@ fn routes(vendors: &Vendors, quote: &Quote) -> Result<Vec<Option<Arc<Route>>>, S
     let priced = quote.priced();
     let routes = quote.plan.slots().enumerate().map(|(slot, offer)| match vendors.route(&quote.plan, slot) {
         _ if !priced.contains(slot) => Ok(None),
-        Some(route) if route.offer == *offer => Ok(Some(route.clone())),
+        Some(route) if route.offer == *offer => Ok(Some(route)),
         _ => Err(StartError::CatalogChanged(offer.name.clone())),
     });
     routes.collect()
@@ -163,7 +163,7 @@ async fn work(reader: &mut dyn Snapshot, run: &Run, quote: &Quote) -> Result<Wor
                 }
             }
         }
-        return Ok(Work { inputs, schedule: Schedule::new(open, wants(plan, &trails)), opening: None });
+        return Ok(Work { inputs, schedule: Schedule::new(open, wants(plan, open, &trails)), opening: None });
     };
     let row = read_row(reader, run, cell).await?;
     let (result, inputs) = (&row.results[cell.slot], Inputs::new(row.index, vec![row.entry.clone()]));

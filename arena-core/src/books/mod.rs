@@ -4,6 +4,7 @@
 //! still holds when it commits. Applying a step twice does no harm, because a commit whose
 //! outcome is unknown is tried again.
 
+mod allowance;
 mod feedback;
 #[cfg(test)]
 mod simulation;
@@ -13,12 +14,14 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use jiff::Timestamp;
 
+pub(crate) use self::allowance::Allowance;
 use crate::attempt::{Answer, Attempt, Cell, Status, Subject};
 use crate::id::QuoteId;
 use crate::ledger::{Account, Posting};
 use crate::money::Micros;
 use crate::output::Finding;
 use crate::plan::{Mode, Slots};
+use crate::quality::Measure;
 use crate::quote::Purpose;
 use crate::run::{Closure, Job, Run, RunState, Terms};
 use crate::trail::{Trail, Want};
@@ -44,6 +47,8 @@ pub(crate) struct Dispatch {
     pub quote: QuoteId,
     pub cell: Cell,
     pub is_later: bool,
+    /// It draws on the daily budgets, which then have to be locked and loaded.
+    pub is_to_judge: bool,
     /// Random, and the same in its [`Landing`].
     pub ticket: u32,
 }
@@ -55,6 +60,8 @@ pub(crate) struct Landing {
     pub ticket: u32,
     /// Of a hit.
     pub finding: Option<Finding>,
+    /// Of a web answer, or a judge's.
+    pub measure: Option<Measure>,
     /// The run should stop calling the vendor.
     pub closes: Option<Closure>,
 }
@@ -78,6 +85,7 @@ pub(crate) struct Books<'a> {
     pub folio: &'a mut Folio,
     pub account: &'a mut Account,
     pub postings: &'a mut Vec<Posting>,
+    pub allowance: &'a mut Allowance,
 }
 
 impl Folio {
@@ -98,9 +106,14 @@ impl Folio {
 
     /// A Try or a Verify has its own ceiling, so what closes a vendor for it says nothing about the run.
     fn close(&mut self, job: usize, slot: usize, why: Option<Closure>) {
-        let (job, tally) = (&mut self.run.jobs[job], &mut self.run.tallies[slot]);
-        job.open = job.open.without(Slots::only(slot));
-        tally.closed = tally.closed.or(why.filter(|_| job.purpose.is_main() && !job.stopping));
+        let Run { plan, jobs, tallies, .. } = &mut self.run;
+        // All the judge's slots are one key, though not all one price.
+        let is_whole_judge = plan.is_judge(slot) && why.is_some_and(|why| !why.is_budget());
+        let job = &mut jobs[job];
+        for slot in if is_whole_judge { plan.offers.len()..tallies.len() } else { slot..slot + 1 } {
+            job.open = job.open.without(Slots::only(slot));
+            tallies[slot].closed = tallies[slot].closed.or(why.filter(|_| job.purpose.is_main() && !job.stopping));
+        }
     }
 
     /// What a job should ask for next about these subjects. A Try or a Verify follows up only its checks.
@@ -110,11 +123,20 @@ impl Folio {
         let subjects = subjects.into_iter().filter(|subject| subject.is_contact() || steps_on);
         subjects.filter_map(|subject| Some(self.trails.get(&subject)?.wants(subject, plan))).flatten().collect()
     }
+
+    /// The quality checks that the end of a call has made due.
+    fn grade_wants(&self, quote: QuoteId, ended: Cell) -> impl Iterator<Item = Want> + use<> {
+        let place = self.job(quote).zip(self.trails.get(&ended.subject));
+        let wants = |(job, trail): (usize, &Trail)| {
+            trail.grade_wants(ended.subject, &self.run.plan, self.run.jobs[job].open, Some(ended.slot))
+        };
+        place.map(wants).into_iter().flatten()
+    }
 }
 
 impl Books<'_> {
     /// Checks the job, the cell, the ceiling and the credit, and then holds the call's estimate.
-    pub fn dispatch(&mut self, Dispatch { quote, cell, is_later, ticket }: Dispatch) -> Clearance {
+    pub fn dispatch(&mut self, Dispatch { quote, cell, is_later, is_to_judge, ticket }: Dispatch) -> Clearance {
         let Some(at) = self.folio.job(quote).filter(|at| !self.folio.run.jobs[*at].stopping) else {
             return Clearance::Halt;
         };
@@ -139,12 +161,14 @@ impl Books<'_> {
         let is_due = match (trail.step(cell.slot), job.purpose) {
             (Some(step), _) if step.ticket == Some(ticket) => return Clearance::Granted(Box::new(attempt)),
             (step, Purpose::Try(tried)) if tried == cell => step.is_none(),
+            _ if is_to_judge => trail.due_grades(&run.plan, job.open).contains(cell.slot),
             _ => trail.owed(&run.plan).contains(cell.slot) && !trail.is_busy(&run.plan),
         };
         if !is_due {
             return Clearance::Taken(self.folio.wants(quote, [cell.subject]));
         }
-        let closure = self.out_of_reach(job, job.terms[cell.slot]);
+        let (user, closure) = (run.caller.user, self.out_of_reach(job, job.terms[cell.slot]));
+        let closure = closure.or((is_to_judge && !self.allowance.has_room(user)).then_some(Closure::DailyChecks));
         if closure.is_some() || !job.open.contains(cell.slot) {
             self.folio.close(at, cell.slot, closure);
             return Clearance::Closed;
@@ -152,9 +176,12 @@ impl Books<'_> {
         if !self.fits_now(job, job.terms[cell.slot], is_later) {
             return Clearance::Wait;
         }
+        if is_to_judge {
+            self.allowance.take(user);
+        }
         self.folio.run.jobs[at].in_flight += estimate;
         self.postings.extend(self.account.hold(hold, (attempt.run, cell), self.now));
-        self.keep(Landing { attempt: attempt.clone(), ticket, finding: None, closes: None });
+        self.keep(Landing { attempt: attempt.clone(), ticket, finding: None, measure: None, closes: None });
         Clearance::Granted(Box::new(attempt))
     }
 
@@ -202,7 +229,9 @@ impl Books<'_> {
         let (plan, trail) = (&self.folio.run.plan, self.folio.trails.get(&subject));
         let contact = finding.filter(|finding| plan.verify && finding.can_be_checked).map(|finding| finding.mark);
         let held_up = trail.filter(|_| plan.until_valid).into_iter().flat_map(Trail::finders).map(|cell| cell.subject);
-        self.folio.wants(quote, std::iter::once(subject).chain(contact).chain(held_up))
+        let mut wants = self.folio.wants(quote, std::iter::once(subject).chain(contact).chain(held_up));
+        wants.extend(self.folio.grade_wants(quote, Cell { subject, slot }));
+        wants
     }
 
     /// Ends dispatch for every job of the run.
@@ -224,7 +253,13 @@ impl Books<'_> {
             self.release(&attempt);
             let ticket =
                 self.folio.trails.get(&attempt.cell.subject).and_then(|trail| trail.step(attempt.cell.slot)?.ticket);
-            self.keep(Landing { attempt, ticket: ticket.unwrap_or_default(), finding: None, closes: None });
+            self.keep(Landing {
+                attempt,
+                ticket: ticket.unwrap_or_default(),
+                finding: None,
+                measure: None,
+                closes: None,
+            });
         }
         let run = &mut self.folio.run;
         let job = run.jobs.remove(at);
@@ -252,7 +287,7 @@ impl Books<'_> {
         let (folio, cell) = (&mut *self.folio, landing.attempt.cell);
         let is_manual =
             folio.job(landing.attempt.quote).is_some_and(|at| folio.run.jobs[at].purpose == Purpose::Try(cell));
-        folio.change(cell.subject, |trail, _| trail.record(&landing, is_manual));
+        folio.change(cell.subject, |trail, plan| trail.record(&landing, plan, is_manual));
         let Landing { mut attempt, finding, .. } = landing;
         match finding {
             _ if cell.subject.is_contact() && attempt.status != Status::Running => folio.tell_finders(cell.subject),

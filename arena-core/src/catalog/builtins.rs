@@ -1,18 +1,21 @@
-//! The sources that need no key and are not one HTTP call.
+//! The sources that are more than one HTTP call with a mapping.
 
 use std::time::Duration;
 
 use super::{Endpoint, Vendor};
 use crate::entry::Field;
+use crate::judge::jev;
 use crate::price::Price;
+use crate::provider::direct::Direct;
 use crate::provider::dns::MailRecords;
 use crate::provider::homepage::Homepage;
 use crate::provider::phone::NumberingPlan;
+use crate::provider::sitemap::Sitemaps;
 use crate::provider::wikidata::Wikidata;
 use crate::settings::Pace;
 use crate::task::Task;
 
-pub(super) fn vendors() -> [Vendor; 4] {
+pub(super) fn vendors() -> [Vendor; 6] {
     let free = Price::default;
     let phone = Endpoint::new("libphonenumber.verify", Task::VerifyPhone, &[Field::Phone], free(), NumberingPlan);
     let dns = Endpoint::new("dns.verify", Task::VerifyEmail, &[Field::Email], free(), MailRecords);
@@ -23,17 +26,24 @@ pub(super) fn vendors() -> [Vendor; 4] {
         pace_with_contact: Some(Pace(Duration::from_secs(1))),
         ..Endpoint::new("wikidata.company", Task::EnrichCompany, &[Field::Domain], free(), Wikidata)
     };
-    let narrow = |id, name, concurrency, endpoint| Vendor {
+    let narrow = |id, name, scope: &str, concurrency, endpoint| Vendor {
         concurrency,
-        ..Vendor::new(id, name, [Endpoint { is_narrow: true, ..endpoint }])
+        ..Vendor::new(id, name, [Endpoint { narrow: Some(scope.into()), ..endpoint }])
     };
+    let direct = [
+        Endpoint::new("direct.fetch", Task::Fetch, &[Field::Url], free(), Direct),
+        Endpoint::new("direct.sitemap", Task::Sitemap, &[Field::Url], free(), Sitemaps),
+        Endpoint::new("direct.sitemap", Task::Sitemap, &[Field::Url, Field::Query], free(), Sitemaps),
+    ];
     [
         Vendor {
             concurrency: 1024,
             ..Vendor::new("libphonenumber", "libphonenumber", [Endpoint { is_offline: true, ..phone }])
         },
-        narrow("dns", "DNS", 16, dns),
-        narrow("homepage", "Home page", 16, homepage),
-        narrow("wikidata", "Wikidata", 1, wikidata),
+        narrow("dns", "DNS", "dead domains only", 16, dns),
+        narrow("homepage", "Home page", "what a site says of itself", 16, homepage),
+        narrow("wikidata", "Wikidata", "well-known companies only", 1, wikidata),
+        Vendor::new("direct", "Direct", direct),
+        jev::vendor(None),
     ]
 }

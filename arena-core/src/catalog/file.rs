@@ -13,9 +13,9 @@ use super::expressions::{Errors, Expression, Parts, Rules};
 use super::sample::SampleFile;
 use super::{DEFAULT_CONCURRENCY, Endpoint, Needs, Vendor};
 use crate::entry::Field;
-use crate::output::MOST_ROWS;
-use crate::price::{Basis, Price};
+use crate::price::{Basis, Price, Usage};
 use crate::provider::http::{Auth, Http, Placement, Reading, Template};
+use crate::provider::jq::Program;
 use crate::settings::Pace;
 use crate::task::Task;
 
@@ -44,6 +44,13 @@ struct VendorFile {
     concurrency: Option<NonZeroU16>,
     #[serde(default)]
     rate_per_second: Pace,
+    rate_per_second_with_contact: Option<Pace>,
+    /// It is a server that the operator runs.
+    #[serde(default)]
+    self_hosted: bool,
+    excluded: Option<String>,
+    narrow: Option<String>,
+    credit: Option<String>,
     #[serde(default)]
     errors: Errors,
     endpoints: Vec<EndpointFile>,
@@ -75,6 +82,8 @@ struct EndpointFile {
     timeout_seconds: Option<u16>,
     price: Price,
     requests: Vec<RequestFile>,
+    /// Makes JSON of the reply's text.
+    decode: Option<Expression>,
     miss: Option<Expression>,
     ok_when: Option<Expression>,
     /// For a list task: each row of the reply, which `output` then maps.
@@ -114,7 +123,14 @@ pub(super) fn parse(text: &str, jq: Jq) -> Result<Vendor, CatalogError> {
         endpoints.extend(built.map_err(|cause| CatalogError(format!("endpoint {}: {cause}", endpoint.id)))?);
     }
     let concurrency = file.concurrency.map_or(DEFAULT_CONCURRENCY, NonZeroU16::get);
-    Ok(Vendor { id: file.id, name: file.name, docs_url: file.docs_url, needs, concurrency, endpoints })
+    let needs = if file.self_hosted && needs == Needs::Nothing { Needs::Server } else { needs };
+    Ok(Vendor {
+        docs_url: file.docs_url,
+        needs,
+        concurrency,
+        credit: file.credit,
+        ..Vendor::new(&file.id, &file.name, endpoints)
+    })
 }
 
 fn auth(file: Option<&AuthFile>) -> Result<(Needs, Auth), String> {
@@ -152,7 +168,7 @@ impl EndpointFile {
         let reading = Arc::new(self.reading(&vendor.errors, jq)?);
         let samples = self.samples.as_ref().map(|samples| samples.build(jq)).transpose()?.map(Arc::new);
 
-        let requested = self.limit.map_or(1, |limit| u32::from(limit.get()).min(MOST_ROWS));
+        let requested = self.limit.map_or(1, |limit| u32::from(limit.get()).min(self.task.most_rows()));
 
         let build = |request: &RequestFile| {
             self.task.shape(&request.input).map_err(|error| format!("input: {error}"))?;
@@ -168,7 +184,10 @@ impl EndpointFile {
                 limit: requested,
             };
             let price = request.price.as_ref().unwrap_or(&self.price).clone();
-            let is_unbounded = self.task.is_discovery() && self.limit.is_none() && price.basis == Basis::PerResult;
+            let is_unbounded = self.task.is_list()
+                && self.task.most_rows() > 1
+                && self.limit.is_none()
+                && price.basis == Basis::PerResult;
             let excluded = match request.ignores[..] {
                 [_, ..] => Some("it would ignore part of the query"),
                 [] => is_unbounded.then_some("it bills each result, and cannot be limited to ten"),
@@ -178,16 +197,17 @@ impl EndpointFile {
                 task: self.task,
                 input: request.input.clone(),
                 price,
-                requested,
-                excluded,
-                is_narrow: false,
-                pace_with_contact: None,
+                requested: Usage { results: requested, ..Usage::default() },
+                excluded: vendor.excluded.clone().or(excluded.map(String::from)),
+                narrow: vendor.narrow.clone(),
+                pace_with_contact: vendor.rate_per_second_with_contact,
                 pace: self.rate_per_second.unwrap_or(vendor.rate_per_second),
                 timeout: self.timeout_seconds.map(|seconds| Duration::from_secs(seconds.into())),
                 revision: format!(
-                    "{} {headers:?} {} {} {}",
+                    "{} {headers:?} {} {:?} {} {}",
                     self.route,
                     template.program.source(),
+                    reading.decode.as_ref().map(Program::source),
                     reading.program.source(),
                     self.miss_status_billed
                 ),
@@ -201,7 +221,7 @@ impl EndpointFile {
 
     fn reading(&self, errors: &Errors, jq: Jq) -> Result<Reading, String> {
         let fields = self.task.row_fields().unwrap_or(self.task.outputs());
-        if self.rows.is_some() != self.task.is_discovery() {
+        if self.rows.is_some() != self.task.is_list() {
             return Err("rows: give this for a task that answers with a list, and for no other".into());
         }
         if let Some(name) = self.output.keys().find(|name| fields.iter().all(|field| field.name != *name)) {
@@ -221,6 +241,7 @@ impl EndpointFile {
             reported: self.reported.as_ref(),
             free_when: self.free_when.as_ref(),
         };
-        Ok(Reading { program: rules.program(jq)?, bills_miss_status: self.miss_status_billed })
+        let decode = self.decode.as_ref().map(|decode| decode.checked("decode", jq)).transpose()?.map(Program::new);
+        Ok(Reading { program: rules.program(jq)?, decode, bills_miss_status: self.miss_status_billed })
     }
 }

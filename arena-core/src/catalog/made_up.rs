@@ -58,6 +58,7 @@ pub fn made_up(task: Task, entry: &Entry, take: u8) -> Output {
         Task::SimilarCompanies => {
             json!({"rows": listed.take(COMPANIES.len()).map(|at| company(&site(pick(&COMPANIES, at)), at)).collect::<Value>()})
         }
+        _ => json!({"rows": super::made_up_web::rows(task, entry, take)}),
     };
     serde_json::from_value(answer).unwrap_or_default()
 }
@@ -88,10 +89,10 @@ fn company_name(domain: &str) -> String {
     capitalized(domain.split('.').next().unwrap_or(domain))
 }
 
-fn capitalized(word: &str) -> String {
+pub(super) fn capitalized(word: &str) -> String {
     word.chars().take(1).flat_map(char::to_uppercase).chain(word.chars().skip(1)).collect()
 }
 
-fn pick(choices: &[&'static str], seed: usize) -> &'static str {
+pub(super) fn pick(choices: &[&'static str], seed: usize) -> &'static str {
     choices[seed % choices.len()]
 }

@@ -7,6 +7,7 @@ mod builtins;
 mod expressions;
 mod file;
 mod made_up;
+mod made_up_web;
 mod sample;
 #[cfg(test)]
 mod tests;
@@ -21,8 +22,10 @@ use include_dir::{Dir, include_dir};
 pub use made_up::made_up;
 pub use sample::{Sample, Samples};
 
+use crate::chat::{Host, PriceList};
 use crate::entry::Field;
-use crate::price::Price;
+use crate::judge::{self, Judge, Judging};
+use crate::price::{Price, Usage};
 use crate::provider::Provider;
 use crate::settings::Pace;
 use crate::task::Task;
@@ -30,11 +33,15 @@ use crate::task::Task;
 static FILES: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/catalog");
 
 const DEFAULT_CONCURRENCY: u16 = 4;
+/// A stream holds its place for as long as the model writes.
+const HOST_CONCURRENCY: u16 = 64;
 
 /// A set of vendors. The default is empty.
 #[derive(Debug, Clone, Default)]
 pub struct Catalog {
     vendors: BTreeMap<String, Vendor>,
+    /// What models cost.
+    pub model_prices: PriceList,
 }
 
 /// What a vendor needs before it can be called.
@@ -47,6 +54,8 @@ pub enum Needs {
     Key,
     /// `api_key` and `api_secret`.
     KeyAndSecret,
+    /// A table in the settings, which says that the operator runs such a server.
+    Server,
 }
 
 /// Someone who answers.
@@ -65,6 +74,10 @@ pub struct Vendor {
     pub concurrency: u16,
     /// Its routes. Of several for one task and input, a run uses the first that is not excluded.
     pub endpoints: Vec<Endpoint>,
+    /// What its terms ask to have shown beside its answers.
+    pub credit: Option<String>,
+    /// How its models are reached, if it serves any.
+    pub host: Option<Arc<Host>>,
 }
 
 /// The route that serves one task for one input shape.
@@ -83,12 +96,12 @@ pub struct Endpoint {
     pub pace: Pace,
     /// The same, where the source allows more to an operator who gives a contact.
     pub pace_with_contact: Option<Pace>,
-    /// The rows that it asks for in a call.
-    pub requested: u32,
+    /// The rows or tokens that it asks for in a call.
+    pub requested: Usage,
     /// Why it cannot join a run.
-    pub excluded: Option<&'static str>,
-    /// It is free, and answers only a small part of the task.
-    pub is_narrow: bool,
+    pub excluded: Option<String>,
+    /// The small part of the task that it answers, if it is a narrow source.
+    pub narrow: Option<String>,
     /// Its deadline, where it needs longer than others.
     pub timeout: Option<Duration>,
     /// Change this when its requests or answers change meaning, so that older quotes do not start.
@@ -104,12 +117,13 @@ pub struct Endpoint {
 impl Catalog {
     /// The vendors that ship with Arena.
     pub fn builtin() -> Self {
-        let mut catalog = Self::default();
+        let mut catalog = Self { model_prices: PriceList::builtin(), ..Self::default() };
         for file in FILES.files() {
             let vendor = file::parse(file.contents_utf8().unwrap_or_default(), file::Jq::OnFirstUse);
             catalog.add(vendor.unwrap_or_else(|error| panic!("{}: {error}", file.path().display())));
         }
         builtins::vendors().into_iter().for_each(|vendor| catalog.add(vendor));
+        Host::builtin().into_iter().for_each(|(id, host)| catalog.add(Vendor::hosting(&id, host)));
         catalog
     }
 
@@ -131,7 +145,14 @@ impl Catalog {
 
 impl FromIterator<Vendor> for Catalog {
     fn from_iter<I: IntoIterator<Item = Vendor>>(vendors: I) -> Self {
-        Self { vendors: vendors.into_iter().map(|vendor| (vendor.id.clone(), vendor)).collect() }
+        Self { vendors: vendors.into_iter().map(|vendor| (vendor.id.clone(), vendor)).collect(), ..Self::default() }
+    }
+}
+
+impl Needs {
+    /// Whether a key is part of it.
+    pub fn is_key(self) -> bool {
+        matches!(self, Self::Key | Self::KeyAndSecret)
     }
 }
 
@@ -139,7 +160,29 @@ impl Vendor {
     /// A vendor that needs no key.
     pub fn new(id: &str, name: &str, endpoints: impl IntoIterator<Item = Endpoint>) -> Self {
         let (id, name, endpoints) = (id.to_owned(), name.to_owned(), endpoints.into_iter().collect());
-        Self { id, name, docs_url: None, needs: Needs::Nothing, concurrency: DEFAULT_CONCURRENCY, endpoints }
+        let (docs_url, needs, credit, host) = Default::default();
+        Self { id, name, docs_url, needs, concurrency: DEFAULT_CONCURRENCY, endpoints, credit, host }
+    }
+
+    /// A judge that needs no key, with the price of a decision and that of a list of facts.
+    pub fn judging(id: &str, name: &str, judge: impl Judge, deciding: Price, listing: Price) -> Self {
+        let judge = Arc::new(judge);
+        let endpoint = |task: Task, price| Endpoint {
+            requested: judge::quoted_usage(task),
+            ..Endpoint::new(&format!("{id}.{task}"), task, task.shapes()[0].required, price, Judging(judge.clone()))
+        };
+        Self::new(id, name, [endpoint(Task::Grade, deciding), endpoint(Task::ListFacts, listing)])
+    }
+
+    /// A server of models. Its endpoints are made for each model as that is asked for.
+    pub(crate) fn hosting(id: &str, host: Host) -> Self {
+        Self {
+            docs_url: host.docs_url.clone(),
+            needs: if host.is_local { Needs::Server } else { Needs::Key },
+            concurrency: HOST_CONCURRENCY,
+            host: Some(Arc::new(host.clone())),
+            ..Self::new(id, &host.name, [])
+        }
     }
 
     /// Reads a catalog file and compiles every expression in it.
@@ -173,9 +216,9 @@ impl Endpoint {
             price,
             pace: Pace::default(),
             pace_with_contact: None,
-            requested: 1,
+            requested: Usage { results: 1, ..Usage::default() },
             excluded: None,
-            is_narrow: false,
+            narrow: None,
             timeout: None,
             revision: String::new(),
             samples: None,

@@ -28,8 +28,15 @@ pub struct Samples {
 pub struct Sample {
     /// Its HTTP status.
     pub status: u16,
-    /// Its JSON body.
+    /// Its body: JSON, or as a string the text of any other format.
     pub body: Value,
+}
+
+impl Sample {
+    /// Its body as it would be sent.
+    pub fn text(&self) -> String {
+        self.body.as_str().map_or_else(|| self.body.to_string(), String::from)
+    }
 }
 
 impl SampleFile {

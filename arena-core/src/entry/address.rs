@@ -6,7 +6,8 @@ use url::{Host, ParseError, Url};
 
 use super::About;
 
-const NOT_A_DOMAIN: &str = "not a domain; it should look like example.com";
+pub(super) const NOT_A_DOMAIN: &str = "not a domain; it should look like example.com";
+pub(super) const NOT_HTTP: &str = "only http and https addresses are accepted";
 const SLUG_ESCAPES: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.');
 
 pub(super) fn domain(text: &str) -> Result<String, &'static str> {
@@ -33,7 +34,7 @@ pub(crate) fn website(text: &str) -> Option<String> {
 pub(super) fn linkedin_page(text: &str, about: About) -> Result<String, &'static str> {
     let not_linkedin = match about {
         About::Person => "not a LinkedIn address; it should look like linkedin.com/in/name",
-        About::Company => "not a LinkedIn address; it should look like linkedin.com/company/name",
+        _ => "not a LinkedIn address; it should look like linkedin.com/company/name",
     };
     let (url, host) = web_address(text).map_err(|cause| if cause == NOT_A_DOMAIN { not_linkedin } else { cause })?;
     if !is_linkedin(&host) {
@@ -49,7 +50,7 @@ pub(super) fn linkedin_page(text: &str, about: About) -> Result<String, &'static
             Err("a Sales Navigator or Recruiter link does not name the public page; use the page's own address")
         }
         (About::Person, ..) => Err("not a person's profile; it should look like linkedin.com/in/name"),
-        (About::Company, ..) => Err("not a company's page; it should look like linkedin.com/company/name"),
+        _ => Err("not a company's page; it should look like linkedin.com/company/name"),
     }
 }
 
@@ -59,7 +60,7 @@ pub(crate) fn linkedin_page_or_handle(text: &str, about: About) -> Option<String
         (text, _) if text.contains([' ', ':']) || text.contains("linkedin.") => return linkedin_page(text, about).ok(),
         (path, _) if path.contains('/') => path.to_owned(),
         (handle, About::Person) => format!("in/{handle}"),
-        (handle, About::Company) => format!("company/{handle}"),
+        (handle, _) => format!("company/{handle}"),
     };
     linkedin_page(&format!("linkedin.com/{path}"), about).ok()
 }
@@ -92,6 +93,13 @@ pub(super) fn email(text: &str) -> Result<String, &'static str> {
 
 /// Parses an address whose scheme may be missing, and gives its host name too.
 fn web_address(text: &str) -> Result<(Url, String), &'static str> {
+    let url = http_url(text)?;
+    let host = url.host().and_then(|host| dotted_name(&host)).ok_or(NOT_A_DOMAIN)?;
+    Ok((url, host))
+}
+
+/// Without a scheme it is `https`.
+pub(super) fn http_url(text: &str) -> Result<Url, &'static str> {
     let has_scheme = text.split_once("://").is_some_and(|(scheme, _)| !scheme.contains(['/', '?', '#', '.']));
     let url = if has_scheme { Url::parse(text) } else { Url::parse(&format!("https://{text}")) };
     let url = url.map_err(|error| match error {
@@ -99,17 +107,16 @@ fn web_address(text: &str) -> Result<(Url, String), &'static str> {
         _ => NOT_A_DOMAIN,
     })?;
     if !matches!(url.scheme(), "http" | "https") {
-        return Err("only http and https addresses are accepted");
+        return Err(NOT_HTTP);
     }
     if !url.username().is_empty() || url.password().is_some() {
         return Err("remove the credentials (user name and password) from the address");
     }
-    let host = url.host().and_then(|host| dotted_name(&host)).ok_or(NOT_A_DOMAIN)?;
-    Ok((url, host))
+    Ok(url)
 }
 
 /// The host, if it is a DNS name of two labels or more. URLs allow far more than DNS does.
-fn dotted_name(host: &Host<impl AsRef<str>>) -> Option<String> {
+pub(super) fn dotted_name(host: &Host<impl AsRef<str>>) -> Option<String> {
     let Host::Domain(name) = host else { return None };
     let name = name.as_ref();
     let name = name.strip_suffix('.').unwrap_or(name);

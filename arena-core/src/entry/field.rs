@@ -7,9 +7,7 @@ use std::str::FromStr;
 use serde::{Deserialize, Serialize};
 use unicode_normalization::UnicodeNormalization;
 
-use super::{EntryError, address, country, is_placeholder, name, phone};
-
-const MOST_VALUE_BYTES: usize = 2_000;
+use super::{EntryError, address, country, is_placeholder, name, page, phone};
 
 /// A kind of input value.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -38,6 +36,10 @@ pub enum Field {
     Country,
     /// A search in free text.
     Query,
+    /// An `http` or `https` address, as a browser writes it.
+    Url,
+    /// The addresses and domains that a good answer has, with spaces between. No vendor is sent it.
+    Expected,
 }
 
 /// Whom an input or a page is about.
@@ -47,10 +49,12 @@ pub enum About {
     Person,
     /// A company.
     Company,
+    /// Anything else.
+    Other,
 }
 
 impl Field {
-    const ALL: [Self; 11] = [
+    const ALL: [Self; 13] = [
         Self::FullName,
         Self::Domain,
         Self::LinkedinUrl,
@@ -62,6 +66,8 @@ impl Field {
         Self::CompanyDomain,
         Self::Country,
         Self::Query,
+        Self::Url,
+        Self::Expected,
     ];
 
     /// The name used in the API, the CLI and catalog files.
@@ -78,6 +84,8 @@ impl Field {
             Self::CompanyDomain => "company_domain",
             Self::Country => "country",
             Self::Query => "q",
+            Self::Url => "url",
+            Self::Expected => "expected",
         }
     }
 
@@ -93,7 +101,9 @@ impl Field {
             Self::Name => "Company name",
             Self::Title => "Job title",
             Self::Country => "Country",
-            Self::Query => "Description",
+            Self::Query => "Query",
+            Self::Url => "Address",
+            Self::Expected => "Expected links",
         }
     }
 
@@ -117,7 +127,11 @@ impl Field {
 
     pub(super) fn parse_in(self, text: &str, about: About, country: Option<&str>) -> Result<String, EntryError> {
         let refuse = |cause| EntryError { field: self, cause };
-        let bounded = |length| if length > MOST_VALUE_BYTES { Err(refuse("longer than 2,000 bytes")) } else { Ok(()) };
+        let (most_bytes, too_long) = match self {
+            Self::Expected => (32_000, "longer than 32,000 bytes"),
+            _ => (2_000, "longer than 2,000 bytes"),
+        };
+        let bounded = |length| if length > most_bytes { Err(refuse(too_long)) } else { Ok(()) };
         bounded(text.len())?;
         let text = tidy(text);
         if text.contains(char::REPLACEMENT_CHARACTER) {
@@ -130,6 +144,9 @@ impl Field {
             Self::Email => address::email(&text),
             Self::Phone => phone::e164(&text, country.map(tidy).as_deref()),
             Self::CountryCode | Self::Country => country::code(&text).map(str::to_owned),
+            Self::Url => page::url(&text).map(String::from),
+            Self::Expected => page::expected(&text),
+            Self::Query if about == About::Other => Ok(text.into_owned()),
             Self::Name | Self::Title if text.contains("://") => Err("this is a web address"),
             Self::Name | Self::Title | Self::Query if is_placeholder(&text) => Err("this only marks a missing value"),
             Self::Name | Self::Title | Self::Query => Ok(text.into_owned()),

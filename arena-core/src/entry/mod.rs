@@ -7,6 +7,7 @@ pub(crate) mod address;
 pub(crate) mod country;
 mod field;
 mod name;
+mod page;
 pub(crate) mod phone;
 #[cfg(test)]
 mod tests;
@@ -39,7 +40,9 @@ impl Entry {
     /// Validates the text that `typed` gives for each field of `shape`.
     pub fn parse<'a>(shape: &Shape, typed: impl Fn(Field) -> Option<&'a str>) -> Result<Self, EntryError> {
         let typed = |field| typed(field).filter(|text| !is_blank(text));
-        let values = shape.required.iter().map(|&field| {
+        let expected = shape.optional.iter().filter(|field| **field == Field::Expected);
+        let expected = expected.filter(|field| typed(**field).is_some_and(|text| !is_placeholder(text.trim())));
+        let values = shape.required.iter().chain(expected).map(|&field| {
             let text = typed(field).ok_or(EntryError { field, cause: "a value is needed" })?;
             // The country only serves to read a national number; afterwards the number carries it.
             Ok((field, field.parse_in(text, shape.about, typed(Field::CountryCode))?.into()))
@@ -57,14 +60,32 @@ impl Entry {
         self.0.iter().map(|(field, value)| (*field, &**value))
     }
 
-    /// The values on one line, for people to read.
-    pub fn label(&self) -> String {
-        self.iter().map(|(_, value)| value).collect::<Vec<_>>().join(" · ")
+    /// The same without what is expected of the answer.
+    pub fn question(&self) -> Self {
+        Self(self.0.iter().filter(|(field, _)| *field != Field::Expected).cloned().collect())
     }
 
-    /// Equal for entries that differ only in letter case, which no vendor tells apart.
+    /// What is asked, on one line, for people to read.
+    pub fn label(&self) -> String {
+        self.iter()
+            .filter(|(field, _)| *field != Field::Expected)
+            .map(|(_, value)| value)
+            .collect::<Vec<_>>()
+            .join(" · ")
+    }
+
+    /// Equal for entries that differ only in letter case, which only a web server tells apart.
     pub(crate) fn duplicate_key(&self) -> String {
-        self.label().to_lowercase()
+        if self.get(Field::Url).is_some() { self.label() } else { self.label().to_lowercase() }
+    }
+
+    /// Also expects what a repeat of it does, since a file may give each expected link a row.
+    pub(crate) fn expect_too(&mut self, repeat: &Self) -> Result<(), EntryError> {
+        if let Some(more) = repeat.get(Field::Expected) {
+            let all = Field::Expected.parse(&format!("{} {more}", self.get(Field::Expected).unwrap_or_default()))?;
+            self.0 = self.question().0.into_iter().chain([(Field::Expected, all.into())]).collect();
+        }
+        Ok(())
     }
 }
 

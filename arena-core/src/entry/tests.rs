@@ -202,3 +202,43 @@ proptest! {
         }
     }
 }
+
+#[test]
+fn a_page_address_is_read_as_a_browser_would() {
+    let read = [
+        ("larkspur.example", "https://larkspur.example/"),
+        ("HTTP://www.Larkspur.example:8080/A%20b?c=D#e", "http://www.larkspur.example:8080/A%20b?c=D#e"),
+        ("larkspur.example:444/go?to=http://x.example", "https://larkspur.example:444/go?to=http://x.example"),
+        ("<bücher.example/x>", "https://xn--bcher-kva.example/x"),
+        ("my_shop.larkspur.example", "https://my_shop.larkspur.example/"),
+        ("http://127.0.0.1:8000/", "http://127.0.0.1:8000/"),
+    ];
+    for (typed, url) in read {
+        assert_eq!(Field::Url.parse(typed).as_deref(), Ok(url));
+    }
+    let refused = [
+        ("red shoes", "space"),
+        ("larkspur", "domain"),
+        ("12345", "domain"),
+        ("https:/larkspur.example", "domain"),
+        ("javascript:alert(1)", "only http"),
+        ("mailto:a@larkspur.example", "only http"),
+        ("file:///etc/hosts", "only http"),
+        ("a:b@larkspur.example", "only http"),
+        ("https://a@larkspur.example", "password"),
+        ("larkspur.example:70000", "port"),
+        ("localhost:3000", "public"),
+        ("http://app.localhost./", "public"),
+    ];
+    for (typed, cause) in refused {
+        assert!(Field::Url.parse(typed).unwrap_err().cause.contains(cause), "{typed}");
+    }
+}
+
+#[test]
+fn expected_links_are_split_only_where_another_begins() {
+    let typed = "a.example,b.example/x; https://w.example/Austin,_Texas|a.example, w.example/1,5";
+    let links = "https://a.example/ https://b.example/x https://w.example/Austin,_Texas https://w.example/1,5";
+    assert_eq!(Field::Expected.parse(typed).as_deref(), Ok(links));
+    assert!(Field::Expected.parse("the second one").is_err());
+}

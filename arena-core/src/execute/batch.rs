@@ -5,11 +5,12 @@ use std::collections::{BTreeMap, BTreeSet};
 use jiff::Timestamp;
 
 use crate::attempt::{Cell, Subject};
-use crate::books::{Books, Clearance, Dispatch, Folio, Landing};
+use crate::books::{Allowance, Books, Clearance, Dispatch, Folio, Landing};
 use crate::feedback::{Evaluation, Report, Thumb};
 use crate::id::{QuoteId, RunId, TeamId};
 use crate::ledger::{Account, Posting};
 use crate::run::{Run, RunState};
+use crate::settings::Settings;
 use crate::store::{self, Changes, Lock, Transaction};
 use crate::trail::Want;
 
@@ -65,20 +66,31 @@ pub(crate) async fn apply(
     mut transaction: Box<dyn Transaction>,
     steps: &[Step],
     now: Timestamp,
-    most_raw_bytes: u64,
+    settings: &Settings,
 ) -> store::Result<Applied> {
     let teams = distinct(steps.iter().map(|step| step.team));
-    transaction.lock(&teams.iter().copied().map(Lock::Team).collect::<Vec<_>>()).await?;
+    let judges = steps.iter().any(|step| matches!(step.action, Action::Dispatch(Dispatch { is_to_judge: true, .. })));
+    let locks: Vec<_> = teams.iter().copied().map(Lock::Team).chain(judges.then_some(Lock::JudgeCalls)).collect();
+    transaction.lock(&locks).await?;
+    let mut allowance = Allowance::default();
+    if judges {
+        allowance = Allowance::new(&settings.quality, now, &transaction.judge_calls(Allowance::day(now)).await?);
+    }
     let mut folios = load(&mut *transaction, steps).await?;
     let mut accounts: BTreeMap<_, _> = teams.iter().map(|team| (*team, Account::empty(*team))).collect();
     accounts.extend(transaction.accounts(&teams).await?.into_iter().map(|account| (account.team, account)));
     let before: Vec<Run> = folios.values().map(|folio| folio.run.clone()).collect();
 
-    let mut postings: Vec<Posting> = Vec::new();
+    let (mut postings, most_raw_bytes) = (Vec::<Posting>::new(), u64::from(settings.limits.raw_mb_per_run) << 20);
     let apply = |step: &Step| match (folios.get_mut(&step.run), accounts.get_mut(&step.team)) {
-        (Some(folio), Some(account)) => {
-            step.action.apply(Books { now, most_raw_bytes, folio, account, postings: &mut postings })
-        }
+        (Some(folio), Some(account)) => step.action.apply(Books {
+            now,
+            most_raw_bytes,
+            folio,
+            account,
+            postings: &mut postings,
+            allowance: &mut allowance,
+        }),
         _ => Receipt::Clearance(Clearance::Halt),
     };
     let receipts = steps.iter().map(apply).collect();
@@ -96,7 +108,7 @@ pub(crate) async fn apply(
         }
     }
     changes.accounts.extend(distinct(postings.iter().map(|posting| posting.team)).iter().map(|team| accounts[team]));
-    changes.postings = postings;
+    (changes.postings, changes.judge_calls) = (postings, allowance.changes());
     let changed = changes.runs.clone();
     transaction.commit(changes).await?;
     Ok((receipts, changed))

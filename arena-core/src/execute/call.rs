@@ -13,7 +13,8 @@ use super::Signals;
 use crate::attempt::{Answer, Attempt, Status};
 use crate::entry::Entry;
 use crate::money::Micros;
-use crate::provider::{Call, Client, Fault, Outcome, Reply};
+use crate::provider::{Appraisal, Call, Client, Fault, Outcome, Reply};
+use crate::quality::case::Case;
 use crate::roster::Route;
 use crate::run::Closure;
 
@@ -36,27 +37,29 @@ enum End {
 pub(super) async fn make(
     attempt: &mut Attempt,
     route: &Route,
-    entry: &Entry,
+    (entry, case): (&Entry, Option<&Case>),
     client: &Client,
     signals: &Signals,
 ) -> Option<Closure> {
-    let access = &route.access;
+    let access = &route.seat.access;
     let call = Call {
         entry,
         key: access.api_key.as_ref(),
         secret: access.api_secret.as_ref(),
         base_url: access.base_url.as_ref(),
         client,
+        started_at: attempt.started_at,
+        case,
     };
     let mut retries = 0;
     loop {
         let began = Instant::now();
         let end = send(route, call, signals).await;
         let took = began.elapsed();
-        let Some(pause) = pause_before_retry(&end, retries) else { return conclude(attempt, route, end, took) };
-        route.lane.pause(pause);
-        if signals.halt.run_until_cancelled(route.lane.wait_turn(route.pace)).await.is_none() {
-            return conclude(attempt, route, end, took);
+        let Some(pause) = pause_before_retry(&end, retries) else { return conclude(attempt, route, entry, end, took) };
+        route.seat.lane.pause(pause);
+        if signals.halt.run_until_cancelled(route.seat.lane.wait_turn(route.pace)).await.is_none() {
+            return conclude(attempt, route, entry, end, took);
         }
         retries += 1;
     }
@@ -83,38 +86,42 @@ fn pause_before_retry(end: &End, retries: u32) -> Option<Duration> {
     (retries < MOST_RETRIES && pause <= LONGEST_PAUSE).then_some(pause)
 }
 
-fn conclude(attempt: &mut Attempt, route: &Route, end: End, took: Duration) -> Option<Closure> {
+fn conclude(attempt: &mut Attempt, route: &Route, entry: &Entry, end: End, took: Duration) -> Option<Closure> {
     let millis = |time: Duration| u32::try_from((time.as_micros() + 500) / 1000).ok();
     attempt.duration_ms = millis(took);
     let (status, why) = match end {
         End::Replied(reply) => {
             attempt.duration_ms = millis(reply.took.unwrap_or(took));
-            return conclude_reply(attempt, route, reply);
+            return conclude_reply(attempt, route, entry, reply);
         }
         End::TimedOut => (Status::Timeout, format!("no answer came within {:?}", route.timeout)),
         End::Abandoned => (Status::Cancelled, "the run was stopped before the answer came".to_owned()),
     };
     (attempt.status, attempt.answer) = (status, Answer::because(why));
+    attempt.cost = route.tariff.is_free().then_some(Micros::ZERO);
     None
 }
 
-fn conclude_reply(attempt: &mut Attempt, route: &Route, reply: Reply) -> Option<Closure> {
+fn conclude_reply(attempt: &mut Attempt, route: &Route, entry: &Entry, reply: Reply) -> Option<Closure> {
     attempt.upstream_status = reply.status;
     attempt.answer.raw = reply.raw;
     if attempt.answer.raw.as_ref().is_some_and(|raw| raw.len() > MOST_RAW_BYTES) {
         attempt.answer.omit_raw();
     }
-    let (hit, cost) = match reply.outcome.appraise(route.endpoint.task, &route.tariff, reply.usage) {
+    let appraisal =
+        reply.outcome.appraise((route.endpoint.task, entry), &route.tariff, reply.usage, attempt.started_at);
+    let Appraisal { hit, objection, cost } = match appraisal {
         Ok(appraised) => appraised,
         Err(fault) => {
             attempt.status = Status::Error;
-            attempt.cost = (!matches!(fault, Fault::Unreadable(_))).then_some(Micros::ZERO);
+            attempt.cost = (route.tariff.is_free() || !matches!(fault, Fault::Unreadable(_))).then_some(Micros::ZERO);
             let (closure, detail) = explain(fault);
             attempt.answer.detail = Some(detail);
             return closure;
         }
     };
-    (attempt.cost, attempt.charge) = (Some(cost), route.offer.charge(cost));
+    (attempt.cost, attempt.charge) = (cost, route.offer.charge(cost.unwrap_or_default()));
+    attempt.answer.detail = objection.or(reply.detail);
     attempt.status = if hit.is_some() { Status::Hit } else { Status::Miss };
     if let Some(hit) = hit {
         (attempt.answer.output, attempt.answer.truncated) = (Some(hit.output), hit.truncated);
@@ -126,9 +133,7 @@ fn explain(fault: Fault) -> (Option<Closure>, String) {
     let closing = |closure: Closure, more: String| (Some(closure), format!("{closure}{more}"));
     match fault {
         Fault::Unreachable(cause) => closing(Closure::Unreachable, format!(": {cause}")),
-        Fault::RateLimited(Some(wait)) => {
-            closing(Closure::RateLimited, format!("; it asked for a pause of {} s", wait.as_secs()))
-        }
+        Fault::RateLimited(Some(wait)) => closing(Closure::RateLimited, format!("; try again in {} s", wait.as_secs())),
         Fault::RateLimited(None) => closing(Closure::RateLimited, String::new()),
         Fault::BadKey => closing(Closure::BadKey, String::new()),
         Fault::OutOfCredit => closing(Closure::VendorCredit, String::new()),

@@ -10,17 +10,18 @@ use tokio::task::JoinSet;
 use tokio::time::sleep;
 
 use super::batch::{Action, Receipt, Step};
-use super::{Engine, Inputs, Signals, call};
-use crate::attempt::{Cell, Subject};
+use super::{Engine, Inputs, Signals, call, evidence};
+use crate::attempt::{Cell, Status, Subject};
 use crate::books::{Clearance, Dispatch, Landing};
 use crate::id::{QuoteId, RunId, TeamId};
 use crate::output::Finding;
 use crate::plan::{Plan, Slots};
+use crate::quality::Measure;
 use crate::roster::Route;
 use crate::run::RunState;
 use crate::schedule::{Event, Schedule};
-use crate::store;
-use crate::trail::Want;
+use crate::store::{self, StoreError};
+use crate::trail::{Want, wants};
 
 /// How often a deferred call asks again when none of the job's own calls has ended.
 const DEFERRAL: Duration = Duration::from_millis(100);
@@ -61,21 +62,21 @@ impl Job {
         job.submit(Action::Finish(job.quote, ending)).await;
     }
 
-    /// The steps that an invalid verdict has made due, where a Try or a Verify got that verdict and so nobody went on.
+    /// What came due without the job being told: a step after an invalid verdict that a Try or a Verify got,
+    /// or a list of facts that was waiting for a vendor which has since been closed.
     async fn overlooked(&self) -> store::Result<Option<Schedule>> {
-        if !self.plan.until_valid {
+        if !self.plan.until_valid && self.plan.facts_slot().is_none() {
             return Ok(None);
         }
         let mut snapshot = self.engine.store.read().await?;
         let Some(run) = snapshot.run(self.run).await? else { return Ok(None) };
         let job = run.jobs.iter().find(|job| job.quote == self.quote && job.purpose.is_main() && !job.stopping);
         let Some(open) = job.map(|job| job.open) else { return Ok(None) };
-        if open.within(run.plan.lookup_slots()).iter().all(|slot| run.tallies[slot].waiting == 0) {
+        if open.without(run.plan.verifier_slots()).iter().all(|slot| run.tallies[slot].waiting == 0) {
             return Ok(None);
         }
-        let trails = snapshot.trails_in(run.id, Subject::entries(0..run.plan.entry_count)).await?;
-        let wants = trails.iter().flat_map(|(subject, trail)| trail.wants(*subject, &run.plan));
-        Ok(Some(Schedule::new(open, wants)).filter(|schedule| !schedule.is_done()))
+        let trails = snapshot.trails_in(run.id, Subject::entries(0..run.plan.entry_count)).await?.into_iter().collect();
+        Ok(Some(Schedule::new(open, wants(&run.plan, open, &trails))).filter(|schedule| !schedule.is_done()))
     }
 
     /// `None` if a step could not be saved.
@@ -87,7 +88,7 @@ impl Job {
             // One place is asked for at a time, so that runs take turns in a shared lane.
             for slot in schedule.ready().without(waiting_for).iter() {
                 let route = self.routes[slot].clone()?;
-                entering.push(async move { (slot, route.lane.enter(route.pace).await, route) });
+                entering.push(async move { (slot, route.seat.lane.enter(route.pace).await, route) });
                 waiting_for = waiting_for.with(slot);
             }
             tokio::select! {
@@ -117,8 +118,13 @@ impl Job {
     async fn attempt(&self, slot: usize, want: Want, route: &Route, place: OwnedSemaphorePermit) -> Option<Event> {
         let cell = Cell { subject: want.subject, slot };
         let entry = self.inputs.get(want.subject)?;
-        let ticket = rand::random();
-        let dispatch = Action::Dispatch(Dispatch { quote: self.quote, cell, is_later: want.later, ticket });
+        let case = match evidence::read(&*self.engine.store, self.run, &self.plan, cell, &entry).await {
+            Err(StoreError::Unavailable(_)) => return Some(Event::Deferred),
+            case => case.ok()?,
+        };
+        let (ticket, is_to_judge) = (rand::random(), case.is_some());
+        let dispatch =
+            Action::Dispatch(Dispatch { quote: self.quote, cell, is_later: want.later, is_to_judge, ticket });
         let Receipt::Clearance(clearance) = self.submit(dispatch).await? else { return None };
         let mut attempt = match clearance {
             Clearance::Granted(attempt) => *attempt,
@@ -127,12 +133,14 @@ impl Job {
             Clearance::Taken(wants) => return Some(Event::Ended(wants)),
             Clearance::Halt => return Some(Event::Halted),
         };
-        let closes = call::make(&mut attempt, route, &entry, &self.engine.client, &self.signals).await;
+        let closes = call::make(&mut attempt, route, (&entry, case.as_ref()), &self.engine.client, &self.signals).await;
         let (finding, contact) = attempt.answer.output.as_ref().map(|it| Finding::of(&self.plan, slot, it)).unzip();
         if let (Some(finding), Some(Some(contact)), true) = (finding, contact, self.plan.verify) {
             self.inputs.add_contact(finding.mark, contact);
         }
-        let receipt = self.submit(Action::Settle(Box::new(Landing { attempt, ticket, finding, closes })));
+        let is_answered = matches!(attempt.status, Status::Hit | Status::Miss);
+        let measure = Measure::of(&self.plan, slot, &entry, attempt.answer.output.as_ref()).filter(|_| is_answered);
+        let receipt = self.submit(Action::Settle(Box::new(Landing { attempt, ticket, finding, measure, closes })));
         // The settlement is already in line, so the dispatch that takes this place can share its commit.
         drop(place);
         match receipt.await? {

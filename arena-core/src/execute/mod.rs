@@ -3,6 +3,7 @@
 mod batch;
 mod call;
 mod commit;
+mod evidence;
 mod inputs;
 mod job;
 mod lane;
@@ -164,8 +165,7 @@ impl Engine {
     }
 
     async fn apply(&self, transaction: Box<dyn Transaction>, steps: &[Step]) -> store::Result<Vec<Receipt>> {
-        let most_raw_bytes = u64::from(self.limits.raw_mb_per_run) << 20;
-        let (receipts, changed) = batch::apply(transaction, steps, self.now(), most_raw_bytes).await?;
+        let (receipts, changed) = batch::apply(transaction, steps, self.now(), &self.roster.settings).await?;
         changed.into_iter().for_each(|run| self.watchers.publish(run));
         Ok(receipts)
     }

@@ -9,7 +9,7 @@ use tokio::time::sleep;
 use super::Engine;
 use super::batch::{Action, Step};
 use crate::id::{ProcessId, TeamId};
-use crate::roster::Route;
+use crate::roster::Seat;
 use crate::run::{Run, RunState};
 use crate::store::{self, Changes};
 
@@ -91,16 +91,15 @@ fn share_lanes(engine: &Engine, running: &[Run], alive: &HashSet<ProcessId>) {
     for run in running {
         for job in run.jobs.iter().filter(|job| job.process != engine.process && alive.contains(&job.process)) {
             let busy = run.slots().filter(|(_, tally)| tally.closed.is_none() && tally.waiting + tally.running > 0);
-            users.extend(busy.map(|(offer, _)| (offer.vendor.as_str(), run.caller.team, job.process)));
+            users.extend(busy.map(|(offer, _)| (offer.seat(), run.caller.team, job.process)));
         }
     }
-    let share = |route: &Route, team: Option<TeamId>| {
-        let sharing =
-            users.iter().filter(|(vendor, of, _)| *vendor == route.offer.vendor && team.is_none_or(|it| it == *of));
-        route.lane.share(1 + sharing.map(|(.., process)| process).collect::<HashSet<_>>().len() as u32);
+    let share = |seat: &Seat, team: Option<TeamId>| {
+        let sharing = users.iter().filter(|(vendor, of, _)| *vendor == seat.vendor && team.is_none_or(|it| it == *of));
+        seat.lane.share(1 + sharing.map(|(.., process)| process).collect::<HashSet<_>>().len() as u32);
     };
-    engine.roster.by_vendor().for_each(|route| share(route, None));
+    engine.roster.seats().for_each(|seat| share(seat, None));
     for (team, roster) in engine.team_rosters().iter() {
-        roster.by_vendor().filter(|route| route.has_team_key).for_each(|route| share(route, Some(*team)));
+        roster.seats().filter(|seat| seat.has_team_key).for_each(|seat| share(seat, Some(*team)));
     }
 }

@@ -5,6 +5,8 @@
 mod attempts;
 mod rows;
 mod table;
+mod vendors;
+mod web;
 
 use std::io::Write;
 
@@ -39,6 +41,8 @@ pub enum Form {
     Rows,
     /// Every call, checks included. An answer that is a list has a row for each item.
     Attempts,
+    /// One row for each vendor: its hit rate, times, cost and scores.
+    Vendors,
 }
 
 /// A kind of file.
@@ -93,10 +97,14 @@ pub(crate) fn write<W: Write + Send + 'static>(
     let headings = match export.form {
         Form::Rows => rows::headings(&run.plan, header.as_ref()),
         Form::Attempts => attempts::headings(&run.plan),
+        Form::Vendors => vendors::headings(&run.plan),
     };
     let mut table = Table::new(export, run.plan.layout.unwrap_or_default(), headings, writer)?;
     if header.is_none() {
         table.header()?;
+    }
+    if export.form == Form::Vendors {
+        vendors::write(&mut table, run)?;
     }
     let (mut rows, mut attempts) = (rows::Writer::new(run), attempts::Writer::new(run));
     for batch in batches {
@@ -113,6 +121,14 @@ pub(crate) fn write<W: Write + Send + 'static>(
 /// Whether a verdict can be given on a task's answers, or is one.
 fn has_verdict(task: Task) -> bool {
     task.verifier().is_some() || matches!(task, Task::VerifyEmail | Task::VerifyPhone)
+}
+
+/// The fields that stand for an answer in the user's rows. Absent for a list, which gets its headline and its length.
+fn answer_fields(task: Task) -> Option<&'static [OutputField]> {
+    match task.row_fields() {
+        None => Some(task.outputs()),
+        page => page.filter(|_| task.most_rows() == 1),
+    }
 }
 
 /// The verdict has a column of its own, with the same four words for every task.

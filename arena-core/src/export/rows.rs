@@ -4,12 +4,13 @@ use std::collections::HashMap;
 use std::io::{self, Write};
 
 use super::table::{Datum, Table};
-use super::{has_verdict, joined, names};
+use super::{answer_fields, has_verdict, joined, names, web};
 use crate::attempt::Status;
 use crate::entry::Entry;
 use crate::money::Micros;
 use crate::output::{self, Notice, Output, Verdict};
 use crate::plan::Plan;
+use crate::quality::Scores;
 use crate::run::Run;
 use crate::sheet::{Line, Part};
 use crate::trail::Trail;
@@ -32,9 +33,10 @@ impl Brief {
 pub(super) fn headings(plan: &Plan, header: Option<&Line>) -> Vec<String> {
     let own: Vec<String> = match (header, plan.layout) {
         (Some(header), Some(layout)) => (0..layout.width).map(|column| header.text(column).to_owned()).collect(),
-        _ => plan.fields().iter().map(ToString::to_string).collect(),
+        _ => plan.columns().iter().map(ToString::to_string).collect(),
     };
-    let answer = names(plan.task.outputs()).chain(plan.task.is_discovery().then_some("row_count"));
+    let answer: Vec<_> = answer_fields(plan.task).map_or(vec!["rows", "row_count"], |fields| names(fields).collect());
+    let answer = answer.into_iter().chain(web::headings(plan));
     let added =
         answer.chain(has_verdict(plan.task).then_some("verdict")).chain(["result", "vendor", "cost_usd", "note"]);
     own.into_iter().chain(added.map(|name| format!("arena_{name}"))).collect()
@@ -59,8 +61,9 @@ impl<'a> Writer<'a> {
         briefs: Vec<Brief>,
     ) -> io::Result<()> {
         let (Some(lines), Some(layout)) = (lines, self.run.plan.layout) else {
+            let columns = self.run.plan.columns();
             return briefs.iter().try_for_each(|brief| {
-                table.row(brief.entry.iter().map(|(_, value)| value.into()).chain(self.added(brief, None)))
+                table.row(columns.iter().map(|field| brief.entry.get(*field).into()).chain(self.added(brief, None)))
             });
         };
         let mut briefs = briefs.into_iter();
@@ -90,21 +93,29 @@ impl<'a> Writer<'a> {
         Ok(())
     }
 
-    fn answer<'b>(&self, output: Option<&'b Output>, verdict: Option<Verdict>) -> Vec<Datum<'b>> {
+    fn answer<'b>(&self, output: Option<&'b Output>, verdict: Option<Verdict>, scores: Scores) -> Vec<Datum<'b>>
+    where
+        'a: 'b,
+    {
         let task = self.run.plan.task;
-        let mut cells: Vec<_> = match output {
-            _ if !task.is_discovery() => {
-                names(task.outputs()).map(|name| output.and_then(|it| it.get(name)).into()).collect()
+        let mut cells: Vec<_> = match (answer_fields(task), output) {
+            (Some(fields), _) => {
+                let record = output.map(|output| output::rows(output).next().unwrap_or(output));
+                names(fields).map(|name| record.and_then(|it| it.get(name)).into()).collect()
             }
-            Some(output) => vec![task.headline(output).into(), Datum::number(output::rows(output).count())],
-            None => vec![Datum::Empty, Datum::Empty],
+            (None, Some(output)) => vec![task.headline(output).into(), Datum::number(output::rows(output).count())],
+            (None, None) => vec![Datum::Empty, Datum::Empty],
         };
+        cells.extend(web::scores(&self.run.plan, scores));
         cells.extend(has_verdict(task).then(|| verdict.map(Verdict::name).into()));
         cells
     }
 
-    fn skipped<'b>(&self, why: &'b str) -> Vec<Datum<'b>> {
-        let mut cells = self.answer(None, None);
+    fn skipped<'b>(&self, why: &'b str) -> Vec<Datum<'b>>
+    where
+        'a: 'b,
+    {
+        let mut cells = self.answer(None, None, Scores::default());
         cells.extend(["skipped".into(), Datum::Empty, Micros::ZERO.into(), why.into()]);
         cells
     }
@@ -114,7 +125,7 @@ impl<'a> Writer<'a> {
     where
         'a: 'b,
     {
-        let (plan, hit) = (&self.run.plan, trail.answer());
+        let (plan, hit) = (&self.run.plan, trail.answer(&self.run.plan));
         let was_invalid = trail.hits().any(|hit| trail.verdict(hit) == Some(Verdict::Invalid));
         let has = |test: fn(Status) -> bool| trail.steps().iter().any(|step| test(step.status));
         let result = match hit {
@@ -132,7 +143,8 @@ impl<'a> Writer<'a> {
         let notes = notes.chain(repeats.map(|row| format!("same as row {row}")));
         let notes = notes.chain(cost.is_none().then(|| "the cost of a call is unknown".into()));
         let vendor = hit.map(|hit| plan.offers[hit.slot].vendor.as_str());
-        let mut cells = self.answer(output.as_ref(), verdict);
+        let mut cells =
+            self.answer(output.as_ref(), verdict, hit.map(|hit| trail.scores(plan, hit.slot)).unwrap_or_default());
         cells.extend([result.into(), vendor.into(), cost.into(), joined(notes)]);
         cells
     }

@@ -174,6 +174,11 @@ impl<'a> Datum<'a> {
         Self::Number(number.to_string().into())
     }
 
+    /// To four decimals at most.
+    pub fn figure(figure: Option<f64>) -> Self {
+        figure.map(|figure| Self::number((figure * 1e4).round() / 1e4)).into()
+    }
+
     pub fn of_cell(line: &'a Line, column: usize) -> Self {
         match (line.text(column), line.native(column)) {
             (text, Some(Native::Number)) => Self::Number(text.into()),

@@ -95,8 +95,13 @@ impl Task {
             Self::VerifyEmail => &[],
             Self::VerifyPhone => &["country_code", "line_type"],
             Self::FindLinkedin => &["linkedin_url"],
-            Self::FindPeople | Self::SimilarCompanies => {
-                let name = |row| ["name", "domain", "email", "linkedin_url"].into_iter().find_map(|it| text(row, it));
+            Self::Fetch => {
+                let page = rows(output).find_map(|row| text(row, "title").or(text(row, "text"))).unwrap_or_default();
+                return format!("{:.160}", page.lines().next().unwrap_or_default());
+            }
+            _ => {
+                let keys = ["name", "url", "domain", "email", "linkedin_url"];
+                let name = |row| keys.into_iter().find_map(|key| text(row, key));
                 return rows(output).filter_map(name).collect::<Vec<_>>().join("; ");
             }
         };
@@ -152,6 +157,8 @@ impl Task {
                 keys.join(" ")
             }
             Self::FindEmail | Self::FindPhone | Self::FindLinkedin => squeeze(&self.headline(output)),
+            // Links are compared one by one, and no two texts of a page are expected to be equal.
+            _ => String::new(),
         }
     }
 }

@@ -35,7 +35,7 @@ impl Notice {
             (Self::DifferentDomain, entry.get(Field::Domain).zip(text(output, "email")).is_some_and(is_elsewhere)),
             (Self::DifferentIdentity, is_someone_else),
             // Two searches are expected to list different people.
-            (Self::Disagreement, vendors_differ && !task.is_discovery()),
+            (Self::Disagreement, vendors_differ && !task.is_list()),
         ];
         notices.into_iter().filter_map(|(notice, applies)| applies.then_some(notice)).collect()
     }

@@ -2,6 +2,7 @@ use serde_json::json;
 
 use super::*;
 use crate::list::List;
+use crate::testing::NOW;
 use crate::testing::plan;
 
 fn object(value: Value) -> Output {
@@ -9,7 +10,7 @@ fn object(value: Value) -> Output {
 }
 
 fn output(task: Task, given: Value) -> Option<Value> {
-    normalize(task, object(given)).map(|hit| hit.output.into())
+    normalize(task, object(given), NOW).map(|hit| hit.output.into())
 }
 
 fn company(field: &str, value: Value) -> Value {
@@ -67,7 +68,7 @@ fn a_national_number_is_read_in_the_country_that_came_with_it() {
 #[test]
 fn a_list_keeps_its_first_ten_usable_rows() {
     let rows = (0..30).map(|at| if at % 2 == 0 { json!({"title": "Buyer"}) } else { json!({"name": at.to_string()}) });
-    let found = normalize(Task::FindPeople, object(json!({"rows": rows.collect::<Vec<_>>()}))).unwrap();
+    let found = normalize(Task::FindPeople, object(json!({"rows": rows.collect::<Vec<_>>()})), NOW).unwrap();
     assert_eq!(Task::FindPeople.headline(&found.output), "1; 3; 5; 7; 9; 11; 13; 15; 17; 19");
     assert_eq!(output(Task::FindPeople, json!({"rows": [{"name": true}, 3, null]})), None);
 }
@@ -75,7 +76,7 @@ fn a_list_keeps_its_first_ten_usable_rows() {
 #[test]
 fn only_an_explicit_word_makes_an_email_invalid() {
     let verdict = |valid, word: Option<&str>| {
-        let hit = normalize(Task::VerifyEmail, object(json!({"valid": valid, "verdict": word}))).unwrap();
+        let hit = normalize(Task::VerifyEmail, object(json!({"valid": valid, "verdict": word})), NOW).unwrap();
         Task::VerifyEmail.verdict(&hit.output).unwrap()
     };
     assert_eq!(verdict(false, Some("invalid")), Verdict::Invalid);
@@ -87,7 +88,7 @@ fn only_an_explicit_word_makes_an_email_invalid() {
 #[test]
 fn long_text_is_cut_between_characters() {
     let hit =
-        normalize(Task::VerifyPhone, object(json!({"valid": true, "phone": "1", "carrier": "é".repeat(200_000)})));
+        normalize(Task::VerifyPhone, object(json!({"valid": true, "phone": "1", "carrier": "é".repeat(200_000)})), NOW);
     let hit = hit.unwrap();
     assert!(hit.truncated);
     assert_eq!(hit.output["carrier"].as_str().unwrap().len(), MOST_OUTPUT_BYTES - 2);

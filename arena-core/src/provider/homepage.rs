@@ -1,14 +1,13 @@
 //! What a company says about itself on its home page, in schema.org and Open Graph markup.
 
-use dom_query::Document;
 use serde_json::{Value, json};
 use url::Url;
 
-use super::{Call, Fault, Outcome, Provider, Reply, async_trait};
+use super::{Call, Fault, Outcome, Provider, Reply, async_trait, markup};
 use crate::entry::Field;
 use crate::output::Output;
 
-/// The markup is near the top, and parsing time grows faster than a deeply nested page does.
+/// The markup is near the top.
 const MOST_PAGE_BYTES: usize = 512 << 10;
 /// The subtypes of `Organization` whose names do not say so.
 const COMPANY_TYPES: [&str; 8] = [
@@ -32,7 +31,7 @@ impl Provider for Homepage {
             return Outcome::Miss.into();
         };
         let received = match call.client.fetch(url, MOST_PAGE_BYTES).await {
-            Ok(received) => received,
+            Ok((_, received)) => received,
             Err(fault) => return fault.into(),
         };
         let (status, took) = (received.status.as_u16(), received.took);
@@ -50,7 +49,7 @@ impl Provider for Homepage {
 
 /// A page's title is not taken for a name: a bot check has one too.
 fn describe(html: &str, domain: &str) -> Output {
-    let page = Document::from(html);
+    let page = markup::html(html).unwrap_or_default();
     let meta = |name: &str| {
         page.select(&format!(r#"meta[property="{name}"], meta[name="{name}"]"#)).attr("content").map(String::from)
     };
@@ -113,7 +112,8 @@ mod tests {
     use crate::task::Task;
 
     fn company(html: &str) -> Option<Value> {
-        normalize(Task::EnrichCompany, describe(html, "larkspur.example")).map(|hit| hit.output.into())
+        normalize(Task::EnrichCompany, describe(html, "larkspur.example"), Default::default())
+            .map(|hit| hit.output.into())
     }
 
     #[test]

@@ -7,10 +7,13 @@ use std::sync::OnceLock;
 
 use jaq_core::data::JustLut;
 use jaq_core::load::{self, File, Loader};
-use jaq_core::{Compiler, Ctx, Filter, ValT as _, Vars};
+use jaq_core::native::{Fun, bome, v};
+use jaq_core::{Compiler, Ctx, Filter, RunPtr, ValT as _, Vars};
 use jaq_json::Val;
 use jaq_std::ValT as _;
 use serde_json::Value;
+
+use super::markup;
 
 const PRELUDE: &str = include_str!("prelude.jq");
 const VARIABLES: [&str; 3] = ["$status", "$headers", "$text"];
@@ -35,11 +38,14 @@ impl Program {
     }
 
     /// The first value that the program gives. Its error is dropped, because jq's errors quote the data.
-    pub fn run(&self, input: Val, variables: Variables) -> Option<Value> {
+    pub fn first(&self, input: Val, variables: Variables) -> Option<Val> {
         let filter = self.compile().ok()?;
         let context = Ctx::<JustLut<Val>>::new(&filter.lut, Vars::new(variables));
-        let value = filter.id.run((context, input)).next()?.ok()?;
-        Some(to_json(&value))
+        filter.id.run((context, input)).next()?.ok()
+    }
+
+    pub fn run(&self, input: Val, variables: Variables) -> Option<Value> {
+        self.first(input, variables).as_ref().map(to_json)
     }
 
     pub fn compile(&self) -> Result<&Filter<JustLut<Val>>, &str> {
@@ -49,7 +55,7 @@ impl Program {
 
 fn compile(source: &str) -> Result<Filter<JustLut<Val>>, String> {
     let definitions = jaq_core::defs().chain(jaq_std::defs()).chain(jaq_json::defs());
-    let natives = jaq_core::funs().chain(jaq_std::funs()).chain(jaq_json::funs());
+    let natives = jaq_core::funs().chain(jaq_std::funs()).chain(jaq_json::funs()).chain(own_natives());
     let (code, arena) = (format!("{PRELUDE}{source}"), load::Arena::default());
     let modules = Loader::new(definitions.filter(|definition| !WITHHELD.contains(&definition.name)))
         .load(&arena, File { code: code.as_str(), path: () })
@@ -62,6 +68,22 @@ fn compile(source: &str) -> Result<Filter<JustLut<Val>>, String> {
             let undefined = errors.iter().flat_map(|(_, errors)| errors).next();
             undefined.map_or_else(String::new, |(name, kind)| format!("jq has no {} named {name}", kind.as_str()))
         })
+}
+
+fn own_natives() -> [Fun<JustLut<Val>>; 2] {
+    let plain: RunPtr<JustLut<Val>> = |(_, value)| {
+        let text = value.as_bytes().map(|html| markup::plain(&String::from_utf8_lossy(html)));
+        bome(Ok(text.map_or(Val::Null, Val::from)))
+    };
+    let xml_leaves: RunPtr<JustLut<Val>> = |(_, value)| {
+        let mut leaves = Vec::new();
+        markup::xml_leaves(value.as_bytes().unwrap_or_default(), |leaf| {
+            leaves.push(object([("path", leaf.path.to_owned()), ("text", leaf.text.to_owned())]));
+            true
+        });
+        bome(Ok(leaves.into_iter().collect()))
+    };
+    [("plain", v(0), plain), ("xml_leaves", v(0), xml_leaves)].map(jaq_core::native::run::<JustLut<Val>>)
 }
 
 fn syntax_error(error: &load::Error<&str>) -> String {

@@ -1,10 +1,13 @@
 //! The trait behind every endpoint. Catalog files get an HTTP implementation; anything else brings its own.
 
+pub(crate) mod direct;
 pub(crate) mod dns;
 pub(crate) mod homepage;
 pub(crate) mod http;
 pub(crate) mod jq;
+mod markup;
 pub(crate) mod phone;
+pub(crate) mod sitemap;
 pub(crate) mod wikidata;
 
 use std::any::Any;
@@ -13,14 +16,19 @@ use std::time::Duration;
 
 pub use async_trait::async_trait;
 pub use http::Client;
-use secrecy::SecretString;
+use jiff::Timestamp;
+use secrecy::{ExposeSecret, SecretString};
 use url::Url;
 
-use crate::entry::Entry;
+use crate::entry::{Entry, Field};
 use crate::money::Micros;
 use crate::output::{self, Hit, Output};
 use crate::price::{Tariff, Usage};
+use crate::quality::{self, case::Case};
 use crate::task::Task;
+
+/// Anything shorter is a placeholder, and replacing it would only garble the reply.
+const SHORTEST_SECRET: usize = 8;
 
 /// Answers one task for one entry.
 ///
@@ -46,6 +54,25 @@ pub struct Call<'a> {
     pub base_url: Option<&'a Url>,
     /// The shared HTTP client.
     pub client: &'a Client,
+    /// When it was dispatched.
+    pub started_at: Timestamp,
+    /// What a judge is to judge.
+    pub(crate) case: Option<&'a Case>,
+}
+
+impl Call<'_> {
+    pub(crate) fn url(&self) -> Option<Url> {
+        self.entry.get(Field::Url)?.parse().ok()
+    }
+
+    /// Some vendors echo the request, and a platform key must not reach the teams that use it.
+    pub(crate) fn redact(&self, text: &mut String) {
+        for secret in self.key.iter().chain(&self.secret).map(|secret| secret.expose_secret()) {
+            if secret.len() >= SHORTEST_SECRET && text.contains(secret) {
+                *text = text.replace(secret, "[secret]");
+            }
+        }
+    }
 }
 
 /// How a call ended.
@@ -93,33 +120,53 @@ pub struct Reply {
     pub raw: Option<String>,
     /// The vendor's own time, where that is less than the whole call's.
     pub took: Option<Duration>,
+    /// Why it is a miss, for people to read.
+    pub detail: Option<String>,
+}
+
+/// What an answer comes to.
+pub(crate) struct Appraisal {
+    pub hit: Option<Hit>,
+    /// Why an answer that has the required fields is no hit.
+    pub objection: Option<String>,
+    /// Absent where no price is known.
+    pub cost: Option<Micros>,
 }
 
 impl Outcome {
-    /// The usable output, if there is one, and what the answer cost.
     pub(crate) fn appraise(
         self,
-        task: Task,
+        (task, entry): (Task, &Entry),
         tariff: &Tariff,
         mut usage: Usage,
-    ) -> Result<(Option<Hit>, Micros), Fault> {
-        let hit = match self {
+        now: Timestamp,
+    ) -> Result<Appraisal, Fault> {
+        let answer = match self {
             Self::Answered(given) => {
                 // The vendor bills the rows it sent, and not only those that are shown.
                 usage.results = usage.results.max(output::rows(&given).count().try_into().unwrap_or(u32::MAX));
-                output::normalize(task, given)
+                output::normalize(task, given, now)
             }
             Self::Miss => None,
             Self::Failed(fault) => return Err(fault),
         };
-        let cost = tariff.cost(hit.is_some(), usage);
-        Ok((hit, cost))
+        // To the vendor, a bot check that it brought back is a success, and is billed as one.
+        let cost = tariff.cost(answer.is_some(), usage);
+        let objection = answer.as_ref().and_then(|answer| quality::objection(task, entry, &answer.output));
+        Ok(Appraisal { hit: answer.filter(|_| objection.is_none()), objection, cost })
+    }
+}
+
+impl Reply {
+    /// A miss, and the reason for it.
+    pub fn miss(why: impl Into<String>) -> Self {
+        Self { detail: Some(why.into()), ..Outcome::Miss.into() }
     }
 }
 
 impl From<Outcome> for Reply {
     fn from(outcome: Outcome) -> Self {
-        Self { outcome, usage: Usage::default(), status: None, raw: None, took: None }
+        Self { outcome, usage: Usage::default(), status: None, raw: None, took: None, detail: None }
     }
 }
 

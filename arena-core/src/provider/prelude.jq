@@ -10,6 +10,9 @@ def last_word: words | last;
 def first_name: .full_name | first_word;
 def last_name: .full_name | last_word;
 def linkedin_handle: .linkedin_url | split("/") | last | @urid;
+def url_host: .url | split("/")[2] | sub(":[0-9]+$"; "") | ltrimstr("www.");
+# The words of a query, without what a search engine would take for an operator.
+def terms: [.q | splits("[\\s\"():\\[\\]{}^~*?\\\\/+]+") | ltrimstr("-") | ascii_downcase | select(. != "" and . != "and" and . != "or")];
 # Null for a mail provider's domain, which says nothing about the employer.
 def email_domain:
   .email | split("@") | last

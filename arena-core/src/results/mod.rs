@@ -1,17 +1,21 @@
 //! A run's cells as a reader sees them. Only called cells are stored; the rest are derived here.
 
+mod quality;
 mod verification;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+pub use quality::{Check, Quality};
 pub use verification::{Progress, Verification};
 
-use crate::attempt::{Attempt, Cell, Subject};
+use crate::attempt::{Attempt, Cell, Status, Subject};
 use crate::entry::Entry;
 use crate::feedback::{Report, Thumb};
 use crate::money::Micros;
 use crate::output::{Notice, Output, Verdict};
+use crate::plan::Plan;
+use crate::quality::Scores;
 use crate::quote::Purpose;
 use crate::run::{Run, RunState};
 use crate::task::Task;
@@ -39,6 +43,8 @@ pub struct Row {
     pub results: Vec<CellResult>,
     /// What its calls cost, with the checks of contacts that it was first to find, unless some of that is unknown.
     pub cost: Option<Micros>,
+    /// The call that listed the facts of a page.
+    pub fact_listing: Option<Attempt>,
     answer: Option<usize>,
 }
 
@@ -54,6 +60,8 @@ pub struct CellResult {
     pub verdict: Option<Verdict>,
     /// The check of the contact that it found.
     pub verification: Option<Verification>,
+    /// How good it is, for a web task's hit or miss.
+    pub quality: Option<Quality>,
     /// Its user's report, or the one that an invalid email raises by itself.
     pub report: Option<Report>,
     /// Reasons to look at it twice.
@@ -66,6 +74,18 @@ pub struct CellResult {
     pub can_try: bool,
     /// [`Arena::quote_verify`](crate::Arena::quote_verify) takes it.
     pub can_verify: bool,
+}
+
+/// One entry without its answers, which for pages are far larger than the rest.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct Glance {
+    /// Its position in the list, from 0.
+    pub index: u32,
+    /// The input.
+    pub entry: Entry,
+    /// For each vendor that was called: how that ended, whether it is kept, and its scores.
+    pub results: Vec<Option<(Status, bool, Scores)>>,
 }
 
 /// Whether a cell was called.
@@ -94,13 +114,28 @@ impl Page {
     }
 }
 
+impl Glance {
+    pub(crate) fn new(plan: &Plan, index: u32, entry: Entry, trail: &Trail) -> Self {
+        let result = |slot| trail.step(slot).map(|step| (step.status, trail.is_kept(step), trail.scores(plan, slot)));
+        Self { index, entry, results: (0..plan.offers.len()).map(result).collect() }
+    }
+}
+
 impl Row {
     pub(crate) fn new(run: &Run, index: u32, entry: Entry, records: &mut Records) -> Self {
         let subject = Subject::entry(index);
         let trail = records.trails.remove(&subject).unwrap_or_default();
         let result = |slot| CellResult::new(run, Cell { subject, slot }, &entry, &trail, records);
         let results = (0..run.plan.offers.len()).map(result).collect();
-        Self { index, entry, results, cost: trail.cost(), answer: trail.answer().map(|step| step.slot) }
+        let fact_listing = run.plan.facts_slot().and_then(|slot| records.attempts.remove(&Cell { subject, slot }));
+        Self {
+            index,
+            entry,
+            results,
+            fact_listing,
+            cost: trail.cost(),
+            answer: trail.answer(&run.plan).map(|step| step.slot),
+        }
     }
 
     /// The calls that were made, in slot order, without verifications.
@@ -108,7 +143,7 @@ impl Row {
         self.results.iter().filter_map(CellResult::attempt)
     }
 
-    /// The kept hit to go by: one with a thumbs-up, else the best verified, else the one most vendors agree with.
+    /// The kept hit to go by: one with a thumbs-up, else the best verified or scored, else the one most vendors agree with.
     pub fn answer(&self) -> Option<&CellResult> {
         self.results.get(self.answer?)
     }
@@ -131,6 +166,7 @@ impl CellResult {
         let raised = || verification.as_ref().filter(|_| task == Task::FindEmail)?.report();
         let report = attempt.as_ref().and_then(|attempt| attempt.answer.report.clone()).or_else(raised);
         let notices = output.map(|output| Notice::all(task, entry, output, trail.has_disagreement()));
+        let quality = attempt.as_ref().and_then(|attempt| Quality::new(run, attempt, entry, trail, records));
         let fate = attempt.map_or_else(|| uncalled(run, trail, cell), |attempt| Fate::Called(Box::new(attempt)));
         Self {
             cell,
@@ -142,6 +178,7 @@ impl CellResult {
             notices: notices.unwrap_or_default(),
             fate,
             verification,
+            quality,
             report,
         }
     }

@@ -2,6 +2,7 @@
 
 mod census;
 mod tally;
+mod web;
 
 use std::fmt;
 
@@ -11,12 +12,14 @@ use serde::{Deserialize, Serialize};
 use self::census::Census;
 pub use self::census::Filter;
 pub use self::tally::Tally;
+pub use self::web::{Mean, WebTally};
 use crate::attempt::Subject;
 use crate::feedback::Evaluation;
 use crate::id::{Caller, ProcessId, QuoteId, RunId};
 use crate::money::Micros;
-use crate::plan::{Offer, Plan, Slots};
+use crate::plan::{Duty, Offer, Plan, Slots};
 use crate::quote::{Purpose, Quote};
+use crate::task::Family;
 use crate::trail::Trail;
 
 /// Where a run stands.
@@ -56,6 +59,8 @@ pub enum Closure {
     Unreachable,
     /// The vendor has lost its key or left the catalog.
     Unavailable,
+    /// The day's budget of quality checks is spent.
+    DailyChecks,
 }
 
 /// The execution of one quote by one process.
@@ -159,8 +164,7 @@ impl Run {
         self.plan.verifiers.extend(added.cloned());
         self.tallies.resize_with(self.plan.slots().count(), Tally::default);
         if quote.purpose.is_main() {
-            let own = self.plan.offers.iter_mut().chain(&mut self.plan.verifiers);
-            own.zip(quote.plan.slots()).for_each(|(own, quoted)| own.clone_from(quoted));
+            self.plan.slots_mut().zip(quote.plan.slots()).for_each(|(own, quoted)| own.clone_from(quoted));
             let priced = quote.priced();
             for (slot, tally) in self.tallies.iter_mut().enumerate() {
                 tally.closed = (!priced.contains(slot)).then_some(Closure::Unavailable);
@@ -196,12 +200,16 @@ impl Run {
             return;
         }
         let add = |count: &mut u32, applies: bool| *count = count.strict_add_signed(sign * i32::from(applies));
-        trail.owed(&self.plan).iter().for_each(|slot| add(&mut self.tallies[slot].waiting, true));
-        trail.steps().iter().for_each(|step| self.tallies[step.slot].count(trail, step, self.plan.entry_count, sign));
+        let owed = trail.owed(&self.plan).and(trail.owed_grades(&self.plan));
+        owed.iter().for_each(|slot| add(&mut self.tallies[slot].waiting, true));
+        trail.calls().for_each(|step| self.tallies[step.slot].count(trail, step, self.plan.entry_count, sign));
         if let Some(index) = subject.index() {
             add(&mut self.untouched, trail.steps().is_empty());
             add(&mut self.found, trail.hits().next().is_some());
             self.census.count(index, trail, sign);
+        }
+        if self.plan.task.family() == Family::Web {
+            web::count(&mut self.tallies, &self.plan, trail, sign);
         }
     }
 
@@ -236,6 +244,11 @@ impl Run {
         Some(now.duration_since(began).mul_f64(f64::from(self.total() - self.progress()) / f64::from(done)))
     }
 
+    /// When the work that is under way began.
+    pub fn working_since(&self) -> Option<Timestamp> {
+        self.jobs.iter().map(|job| job.began.0).min()
+    }
+
     /// Whether it was told to stop and is waiting for calls in flight.
     pub fn is_stopping(&self) -> bool {
         self.jobs.iter().any(|job| job.stopping)
@@ -248,7 +261,12 @@ impl Run {
 
     /// Each verifier with its totals.
     pub fn verifiers(&self) -> impl Iterator<Item = (&Offer, &Tally)> {
-        self.slots().skip(self.plan.offers.len())
+        self.plan.verifiers.iter().zip(&self.tallies[self.plan.offers.len()..])
+    }
+
+    /// The judge with its totals.
+    pub fn judge(&self) -> Option<(&Offer, Tally)> {
+        Some((self.plan.judge()?, self.tallies[self.plan.offers.len()..].iter().fold(Tally::default(), Tally::plus)))
     }
 
     pub(crate) fn slots(&self) -> impl Iterator<Item = (&Offer, &Tally)> {
@@ -319,10 +337,13 @@ impl Run {
             }),
         };
         let vendors = self.closures().filter(|(_, closure)| !closure.is_budget());
-        let vendors = vendors.map(|(slot, closure)| {
-            let work = if slot < self.plan.offers.len() { "" } else { " of verification" };
-            format!("{} was left out{work}: {closure}.", self.plan.offer(slot).name)
+        let vendors = vendors.map(|(slot, closure)| match (self.plan.duty(slot), &self.plan.offer(slot).name) {
+            (Duty::Lookup, name) => format!("{name} was left out: {closure}."),
+            (Duty::Verify, name) => format!("{name} was left out of verification: {closure}."),
+            (_, name) => format!("Quality checks by {name} were left out: {closure}."),
         });
+        let mut vendors: Vec<_> = vendors.collect();
+        vendors.dedup();
         whole_run.into_iter().chain(vendors).reduce(|all, next| format!("{all} {next}"))
     }
 
@@ -352,6 +373,7 @@ impl fmt::Display for Closure {
             Self::RateLimited => "the vendor's rate limit was reached",
             Self::Unreachable => "the vendor could not be reached",
             Self::Unavailable => "the vendor is no longer available",
+            Self::DailyChecks => "the day's budget of quality checks is spent",
         })
     }
 }

@@ -1,10 +1,11 @@
 //! One vendor's totals in a run.
 
 use std::collections::BTreeMap;
+use std::sync::LazyLock;
 
 use serde::{Deserialize, Serialize};
 
-use super::Closure;
+use super::{Closure, WebTally};
 use crate::attempt::Status;
 use crate::feedback::Thumb;
 use crate::money::Micros;
@@ -48,6 +49,8 @@ pub struct Tally {
     pub closed: Option<Closure>,
     /// How many kept hits took each number of milliseconds.
     times: BTreeMap<u32, u32>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(super) web: Option<Box<WebTally>>,
 }
 
 impl Tally {
@@ -61,17 +64,55 @@ impl Tally {
         self.cost.per(self.kept).filter(|_| self.unknown_costs == 0)
     }
 
+    /// The share of its answered and failed calls that were hits.
+    pub fn hit_rate(&self) -> Option<f64> {
+        let decided = self.hits + self.misses + self.failures;
+        (decided > 0).then(|| f64::from(self.hits) / f64::from(decided))
+    }
+
+    /// What 1,000 calls like its ended ones cost. Absent without one, or if some cost is unknown.
+    pub fn cost_per_thousand(&self) -> Option<Micros> {
+        (self.cost * 1_000).per(self.calls() - self.running).filter(|_| self.unknown_costs == 0)
+    }
+
     /// The median time of its kept hits: exact up to 200 entries, and to two figures beyond.
     pub fn median_ms(&self) -> Option<f64> {
-        let nth = |rank: u32| {
-            let mut seen = 0;
-            self.times.iter().find_map(|(millis, count)| {
-                seen += count;
-                (seen > rank).then_some(f64::from(*millis))
-            })
-        };
-        let is_all_timed = self.times.values().sum::<u32>() == self.kept;
-        Some(nth(self.kept.checked_sub(1)? / 2)?.midpoint(nth(self.kept / 2)?)).filter(|_| is_all_timed)
+        Some(self.time_at(self.kept.checked_sub(1)? / 2)?.midpoint(self.time_at(self.kept / 2)?))
+    }
+
+    /// The least time that 95% of its kept hits kept within, as exact as the median.
+    pub fn p95_ms(&self) -> Option<f64> {
+        self.time_at((self.kept * 95).div_ceil(100).checked_sub(1)?)
+    }
+
+    /// What its web answers add up to.
+    pub fn web(&self) -> &WebTally {
+        static NONE: LazyLock<WebTally> = LazyLock::new(WebTally::default);
+        self.web.as_deref().unwrap_or(&NONE)
+    }
+
+    fn time_at(&self, rank: u32) -> Option<f64> {
+        let mut seen = 0;
+        let found = self.times.iter().find_map(|(millis, count)| {
+            seen += count;
+            (seen > rank).then_some(f64::from(*millis))
+        });
+        found.filter(|_| self.times.values().sum::<u32>() == self.kept)
+    }
+
+    /// The counts and costs of both.
+    pub(super) fn plus(self, other: &Self) -> Self {
+        Self {
+            waiting: self.waiting + other.waiting,
+            running: self.running + other.running,
+            hits: self.hits + other.hits,
+            misses: self.misses + other.misses,
+            failures: self.failures + other.failures,
+            lost: self.lost + other.lost,
+            cost: self.cost + other.cost,
+            unknown_costs: self.unknown_costs + other.unknown_costs,
+            ..self
+        }
     }
 
     /// Adds one step to the totals, or with a `sign` of -1 takes it out.

@@ -1,5 +1,7 @@
 //! CSV and its relatives.
 
+use std::borrow::Cow;
+
 use csv::{ReaderBuilder, StringRecord};
 use csv_nose::Sniffer;
 use encoding_rs::{Encoding, UTF_8};
@@ -11,16 +13,36 @@ const SAMPLE_BYTES: usize = 32 << 10;
 /// A last line that no text file has. If it does not come back as a row, a quote swallowed it.
 const END: &str = "\0";
 
-pub(super) fn read(bytes: &[u8]) -> Result<Sheet, SheetError> {
+fn decode(bytes: &[u8]) -> Result<(Cow<'_, str>, Sheet), SheetError> {
     let encoding = Encoding::for_label(csv_nose::detect_encoding(bytes).name.as_bytes()).unwrap_or(UTF_8);
-    let (text, encoding, _) = encoding.decode(bytes);
-    if text.contains(END) {
-        return Err(SheetError::NotText);
-    }
-    let (separator, text) = separator(&text);
-    let mut sheet = Sheet::default();
-    sheet.layout.has_semicolons = separator == b';';
+    let ((text, encoding, _), mut sheet) = (encoding.decode(bytes), Sheet::default());
     sheet.layout.is_from_excel = encoding != UTF_8 || Encoding::for_bom(bytes).is_some();
+    if text.contains(END) { Err(SheetError::NotText) } else { Ok((text, sheet)) }
+}
+
+/// One value to a line. Quotes mean something in a search, so they stay unless a spreadsheet had to add them.
+pub(super) fn read_lines(bytes: &[u8]) -> Result<Sheet, SheetError> {
+    let (text, mut sheet) = decode(bytes)?;
+    let text = separator(&text).1.replace("\r\n", "\n");
+    let lines = || text.split(['\n', '\r']).map(str::trim);
+    let filled = || lines().filter(|line| !line.is_empty());
+    let quotes_all = filled().nth(1).is_some() && filled().all(|line| unquoted(line).is_some());
+    for (number, line) in (1..).zip(lines()) {
+        let cell = unquoted(line).filter(|cell| quotes_all || cell.contains([',', ';', '"']));
+        sheet.push(Line::new(number, [cell.as_deref().unwrap_or(line)]))?;
+    }
+    Ok(sheet)
+}
+
+fn unquoted(line: &str) -> Option<String> {
+    let inner = line.strip_prefix('"')?.strip_suffix('"')?;
+    (!inner.replace("\"\"", "").contains('"')).then(|| inner.replace("\"\"", "\""))
+}
+
+pub(super) fn read(bytes: &[u8]) -> Result<Sheet, SheetError> {
+    let (text, mut sheet) = decode(bytes)?;
+    let (separator, text) = separator(&text);
+    (sheet.layout.has_semicolons, sheet.has_tabs) = (separator == b';', separator == b'\t');
     let text = format!("{text}\n{END}");
     let mut reader =
         ReaderBuilder::new().delimiter(separator).has_headers(false).flexible(true).from_reader(text.as_bytes());

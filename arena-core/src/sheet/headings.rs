@@ -99,7 +99,19 @@ impl Role {
                 "",
             ),
             Self::Field(Field::Title) => ("jobtitle position role designation poste cargo", ""),
-            Self::Field(Field::Query) => ("query search searchquery", ""),
+            Self::Field(Field::Query) => (
+                "query queries search searches searchquery searchterm searchterms keyword keywords question questions phrase",
+                "",
+            ),
+            Self::Field(Field::Url) => (
+                "urls address addresses link links page pages pageurl site sites website websiteurl domain webseite",
+                "url site link",
+            ),
+            Self::Field(Field::Expected) => (
+                "expectedurl expectedurls expectedlink expectedlinks expecteddomain expecteddomains expectedresult \
+                 expectedresults knownurls",
+                "",
+            ),
         };
         Names { usual, hints }
     }

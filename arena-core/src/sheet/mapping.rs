@@ -78,6 +78,16 @@ impl Sheet {
         }
     }
 
+    /// Whether its separators divide columns, and are not the commas in one query to a line.
+    pub(super) fn is_table(&self, task: Task, hints: &Hints) -> bool {
+        if let Some((header, _)) = self.find_header(&Vec::from_iter(task.shapes()), hints) {
+            return self.lines[header].len() > 1;
+        }
+        // People put a space after a comma, and programs do not.
+        let is_tight = |line: &Line| (1..line.len()).any(|column| !line.text(column).starts_with(' '));
+        self.has_tabs || !hints.columns.is_empty() || self.lines.first().is_some_and(is_tight)
+    }
+
     /// A title may pass for a header too, so the best-named line wins, and of equals the widest and last.
     fn find_header(&self, shapes: &[&'static Shape], hints: &Hints) -> Option<(usize, Vec<Reading>)> {
         let mut best: Option<(usize, Vec<Reading>)> = None;

@@ -30,9 +30,9 @@ pub use mapping::Hints;
 
 use self::mapping::Mapping;
 use self::workbook::Workbook;
-use crate::entry::squeeze;
+use crate::entry::{Field, squeeze};
 use crate::list::{Checked, ListError};
-use crate::task::{MOST_ENTRIES, Shape, Task};
+use crate::task::{Family, MOST_ENTRIES, Shape, Task};
 
 /// The largest file that is read.
 pub const MOST_BYTES: usize = 50 << 20;
@@ -74,6 +74,7 @@ struct Sheet {
     lines: Vec<Line>,
     layout: Layout,
     bytes: usize,
+    has_tabs: bool,
 }
 
 /// Reads a CSV, TSV or XLSX file, or pasted rows, as input for a task.
@@ -82,6 +83,10 @@ pub fn import(bytes: &[u8], task: Task, hints: &Hints) -> Result<Imported, Sheet
         _ if bytes.len() > MOST_BYTES => Err(SheetError::TooLarge),
         [b'P', b'K', 3, 4, ..] => import_workbook(Workbook::open(bytes)?, task, hints),
         [0xd0, 0xcf, 0x11, 0xe0, ..] => Err(SheetError::OldOrLocked),
+        _ if task.family() == Family::Web && task.shapes()[0].required == [Field::Query] => {
+            let table = delimited::read(bytes).ok().filter(|sheet| sheet.is_table(task, hints));
+            table.map_or_else(|| delimited::read_lines(bytes), Ok)?.import(task, hints)
+        }
         _ => delimited::read(bytes)?.import(task, hints),
     }
 }

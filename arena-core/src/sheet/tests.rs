@@ -239,3 +239,34 @@ proptest! {
         prop_assert_eq!(labels_with(Task::FindEmail, &bytes, &Hints::default()), PEOPLE);
     }
 }
+
+fn searches(file: &str) -> Vec<String> {
+    let list = import(file.as_bytes(), Task::WebSearch, &Hints::default()).unwrap().checked.into_list().unwrap();
+    list.entries().iter().map(|entry| entry.iter().map(|(_, value)| value).collect::<Vec<_>>().join(" => ")).collect()
+}
+
+#[test]
+fn a_search_keeps_its_commas_and_quotes() {
+    assert_eq!(searches("cafes in Austin, TX\ntacos in Waco, TX"), ["cafes in Austin, TX", "tacos in Waco, TX"]);
+    assert_eq!(
+        searches("Query\r\n\"red fox\" diet\r\n1,000 songs\r\n\"exact words\""),
+        ["\"red fox\" diet", "1,000 songs", "\"exact words\""]
+    );
+    assert_eq!(searches("\"27 inch screen\nnull"), ["\"27 inch screen", "null"]);
+    // As a spreadsheet saves them.
+    assert_eq!(searches("q\n\"a, b\"\n\"\"\"c d\"\" e\""), ["a, b", "\"c d\" e"]);
+    assert_eq!(searches("\"query\"\n\"a b\"\n"), ["a b"]);
+}
+
+#[test]
+fn a_query_on_several_rows_expects_the_links_of_them_all() {
+    let file = "Notes,Keyword,Expected URL\nx,foxes,a.example\ny,owls,\nz,Foxes,b.example/fox";
+    assert_eq!(searches(file), ["foxes => https://a.example/ https://b.example/fox", "owls"]);
+    assert_eq!(searches("foxes,a.example\nowls,"), ["foxes => https://a.example/", "owls"]);
+}
+
+#[test]
+fn a_table_of_searches_without_a_known_heading_is_not_taken_for_lines() {
+    let refusal = import(b"id,text,topic\n1,foxes,wild", Task::WebSearch, &Hints::default()).unwrap_err();
+    assert!(matches!(refusal, SheetError::NoColumns { .. }));
+}

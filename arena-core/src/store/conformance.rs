@@ -15,6 +15,7 @@ use jiff::{SignedDuration, Timestamp};
 use super::{Changes, Lease, Lock, Snapshot, Store};
 use crate::catalog::{Catalog, Endpoint, Vendor};
 use crate::provider::{Call, Outcome, Provider, Reply, async_trait};
+use crate::task::Family;
 use crate::*;
 
 /// Runs every check on one empty store.
@@ -38,6 +39,7 @@ pub async fn check(store: impl Store + Clone) {
     suite.arena.close().await;
     suite.a_run_in_flight_is_found(&run).await;
     suite.history_is_ordered_and_private(&run).await;
+    suite.a_users_count_of_judge_calls_is_of_one_day().await;
     suite.a_sweep_takes_only_what_has_expired(&run).await;
 }
 
@@ -257,9 +259,22 @@ impl Suite<'_> {
         ];
         self.commit(Changes { runs: runs.clone(), ..Changes::default() }).await;
         let mut snapshot = self.read().await;
-        assert_eq!(snapshot.history(ME, now, None, 2).await.unwrap(), [runs[1].clone(), runs[0].clone()]);
-        assert_eq!(snapshot.history(ME, now, Some(&runs[1]), 10).await.unwrap(), [runs[0].clone(), first.clone()]);
+        assert_eq!(snapshot.history(ME, None, now, None, 2).await.unwrap(), [runs[1].clone(), runs[0].clone()]);
+        assert_eq!(
+            snapshot.history(ME, Some(Family::Enrich), now, Some(&runs[1]), 10).await.unwrap(),
+            [runs[0].clone(), first.clone()]
+        );
+        assert_eq!(snapshot.history(ME, Some(Family::Web), now, None, 10).await.unwrap(), []);
         assert_eq!(snapshot.starts_since(ME.user, now).await.unwrap(), 3);
+    }
+
+    async fn a_users_count_of_judge_calls_is_of_one_day(&self) {
+        let calls = |user, day, calls| crate::JudgeCalls { user: UserId(user), day, calls };
+        self.commit(Changes { judge_calls: vec![calls(1, 7, 5), calls(2, 7, 9)], ..Changes::default() }).await;
+        self.commit(Changes { judge_calls: vec![calls(1, 8, 1)], ..Changes::default() }).await;
+        let mut snapshot = self.read().await;
+        assert_eq!(snapshot.judge_calls(7).await.unwrap(), [calls(2, 7, 9)]);
+        assert_eq!(snapshot.judge_calls(8).await.unwrap(), [calls(1, 8, 1)]);
     }
 
     async fn a_sweep_takes_only_what_has_expired(&self, run: &Run) {

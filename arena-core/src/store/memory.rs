@@ -13,10 +13,11 @@ use crate::attempt::{Attempt, Cell, Status, Subject};
 use crate::entry::Entry;
 use crate::id::{Caller, ProcessId, QuoteId, RunId, TeamId, UserId};
 use crate::keyring::Keyring;
-use crate::ledger::{Account, Posting};
+use crate::ledger::{Account, JudgeCalls, Posting};
 use crate::quote::Quote;
 use crate::run::Run;
 use crate::sheet::Line;
+use crate::task::Family;
 use crate::trail::Trail;
 
 /// Keeps everything in memory, unencrypted. Clones share the same records.
@@ -34,6 +35,7 @@ struct Records {
     accounts: HashMap<TeamId, Account>,
     keyrings: HashMap<TeamId, Keyring>,
     postings: HashMap<TeamId, Vec<Posting>>,
+    judge_calls: HashMap<UserId, JudgeCalls>,
     leases: HashMap<ProcessId, Lease>,
 }
 
@@ -96,9 +98,17 @@ impl<G: Deref<Target = Records> + Send> Snapshot for Guard<G> {
         Ok(self.0.runs.values().filter(wanted).cloned().collect())
     }
 
-    async fn history(&mut self, caller: Caller, now: Timestamp, before: Option<&Run>, limit: u32) -> Result<Vec<Run>> {
+    async fn history(
+        &mut self,
+        caller: Caller,
+        family: Option<Family>,
+        now: Timestamp,
+        before: Option<&Run>,
+        limit: u32,
+    ) -> Result<Vec<Run>> {
         let place = |run: &Run| Reverse((run.created_at, run.id));
         let kept = self.0.runs.values().filter(|run| run.caller == caller && run.keep_until > now);
+        let kept = kept.filter(|run| family.is_none_or(|family| run.plan.task.family() == family));
         let mut runs: Vec<_> = kept.filter(|run| before.is_none_or(|before| place(run) > place(before))).collect();
         runs.sort_by_key(|run| place(run));
         Ok(runs.into_iter().take(limit as usize).cloned().collect())
@@ -141,6 +151,10 @@ impl<G: Deref<Target = Records> + Send> Snapshot for Guard<G> {
         Ok(ledger[from..].iter().take(limit as usize).cloned().collect())
     }
 
+    async fn judge_calls(&mut self, day: i64) -> Result<Vec<JudgeCalls>> {
+        Ok(self.0.judge_calls.values().filter(|calls| calls.day == day).copied().collect())
+    }
+
     async fn leases(&mut self) -> Result<Vec<Lease>> {
         Ok(self.0.leases.values().copied().collect())
     }
@@ -166,6 +180,7 @@ impl Transaction for Guard<OwnedRwLockWriteGuard<Records>> {
         records.runs.extend(changes.runs.into_iter().map(|run| (run.id, run)));
         records.accounts.extend(changes.accounts.into_iter().map(|account| (account.team, account)));
         records.keyrings.extend(changes.keyrings.into_iter().map(|keyring| (keyring.team, keyring)));
+        records.judge_calls.extend(changes.judge_calls.into_iter().map(|calls| (calls.user, calls)));
         records.leases.extend(changes.leases.into_iter().map(|lease| (lease.process, lease)));
         for (run, subject, trail) in changes.trails {
             records.trails.entry(run).or_default().insert(subject, trail);

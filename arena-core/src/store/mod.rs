@@ -19,10 +19,11 @@ use crate::attempt::{Attempt, Cell, Subject};
 use crate::entry::Entry;
 use crate::id::{Caller, ProcessId, QuoteId, RunId, TeamId, UserId};
 use crate::keyring::Keyring;
-use crate::ledger::{Account, Posting};
+use crate::ledger::{Account, JudgeCalls, Posting};
 use crate::quote::Quote;
 use crate::run::Run;
 use crate::sheet::Line;
+use crate::task::Family;
 use crate::trail::Trail;
 
 /// A store's result.
@@ -47,6 +48,8 @@ pub enum Lock {
     User(UserId),
     /// A team's account, its keyring and all its runs.
     Team(TeamId),
+    /// Everyone's count of calls to judges.
+    JudgeCalls,
 }
 
 /// A process's claim to be alive.
@@ -82,6 +85,8 @@ pub struct Changes {
     pub keyrings: Vec<Keyring>,
     /// New lines of the ledger.
     pub postings: Vec<Posting>,
+    /// By user.
+    pub judge_calls: Vec<JudgeCalls>,
     /// By process.
     pub leases: Vec<Lease>,
 }
@@ -124,7 +129,15 @@ pub trait Snapshot: Send {
     async fn running(&mut self, user: Option<UserId>) -> Result<Vec<Run>>;
 
     /// A caller's runs that are kept past `now`, by descending start time and id, and after `before` in that order.
-    async fn history(&mut self, caller: Caller, now: Timestamp, before: Option<&Run>, limit: u32) -> Result<Vec<Run>>;
+    /// With a family, only the runs of its tasks.
+    async fn history(
+        &mut self,
+        caller: Caller,
+        family: Option<Family>,
+        now: Timestamp,
+        before: Option<&Run>,
+        limit: u32,
+    ) -> Result<Vec<Run>>;
 
     /// How many runs a user has started after a time, in any team.
     async fn starts_since(&mut self, user: UserId, since: Timestamp) -> Result<u32>;
@@ -149,6 +162,9 @@ pub trait Snapshot: Send {
 
     /// A team's postings with numbers above `after`, in order.
     async fn postings(&mut self, team: TeamId, after: i64, limit: u32) -> Result<Vec<Posting>>;
+
+    /// Every user's count of calls to judges that is of this day.
+    async fn judge_calls(&mut self, day: i64) -> Result<Vec<JudgeCalls>>;
 
     /// Every lease.
     async fn leases(&mut self) -> Result<Vec<Lease>>;

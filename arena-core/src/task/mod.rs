@@ -1,6 +1,8 @@
 //! What can be asked: each task's input shapes, output fields and examples.
 
-mod specs;
+mod enrich;
+mod models;
+mod web;
 
 use std::fmt;
 use std::str::FromStr;
@@ -38,6 +40,38 @@ pub enum Task {
     FindPeople,
     /// `companies.similar`
     SimilarCompanies,
+    /// `web.search`
+    WebSearch,
+    /// `web.news`
+    News,
+    /// `web.papers`
+    Papers,
+    /// `web.youtube`
+    Youtube,
+    /// `web.maps`
+    Maps,
+    /// `web.fetch`
+    Fetch,
+    /// `web.sitemap`
+    Sitemap,
+    /// `models.chat`
+    Chat,
+    /// What a judge is asked about one answer. It is never the task of a run.
+    Grade,
+    /// What a judge is asked about all the texts of one page. It is never the task of a run.
+    ListFacts,
+}
+
+/// The arena that a task belongs to.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Family {
+    /// People and companies.
+    Enrich,
+    /// Searches, pages and sitemaps.
+    Web,
+    /// Language models.
+    Model,
 }
 
 /// One accepted combination of input fields.
@@ -61,8 +95,36 @@ struct Spec {
     max_entries: u32,
 }
 
+const fn shape(about: About, required: &'static [Field], examples: &'static [&'static [&'static str]]) -> Shape {
+    Shape { required, optional: &[], examples, about }
+}
+
+const fn required(name: &'static str, kind: Kind) -> OutputField {
+    OutputField { name, required: true, kind }
+}
+
+const fn optional(name: &'static str, kind: Kind) -> OutputField {
+    OutputField { name, required: false, kind }
+}
+
+impl Family {
+    /// Its tasks, in display order.
+    pub fn tasks(self) -> impl Iterator<Item = Task> {
+        Task::ALL.iter().copied().filter(move |task| task.family() == self)
+    }
+
+    /// The name used in the API and by stores.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Enrich => "enrich",
+            Self::Web => "web",
+            Self::Model => "model",
+        }
+    }
+}
+
 impl Task {
-    /// Every task, in display order.
+    /// Every task that can be run, in display order.
     pub const ALL: &[Self] = &[
         Self::FindEmail,
         Self::FindPhone,
@@ -73,10 +135,51 @@ impl Task {
         Self::FindLinkedin,
         Self::FindPeople,
         Self::SimilarCompanies,
+        Self::WebSearch,
+        Self::News,
+        Self::Papers,
+        Self::Youtube,
+        Self::Maps,
+        Self::Fetch,
+        Self::Sitemap,
     ];
 
     fn spec(self) -> &'static Spec {
-        specs::of(self)
+        match self {
+            Self::FindEmail => &enrich::FIND_EMAIL,
+            Self::FindPhone => &enrich::FIND_PHONE,
+            Self::EnrichPerson => &enrich::ENRICH_PERSON,
+            Self::EnrichCompany => &enrich::ENRICH_COMPANY,
+            Self::VerifyEmail => &enrich::VERIFY_EMAIL,
+            Self::VerifyPhone => &enrich::VERIFY_PHONE,
+            Self::FindLinkedin => &enrich::FIND_LINKEDIN,
+            Self::FindPeople => &enrich::FIND_PEOPLE,
+            Self::SimilarCompanies => &enrich::SIMILAR_COMPANIES,
+            Self::WebSearch => &web::SEARCH,
+            Self::News => &web::NEWS,
+            Self::Papers => &web::PAPERS,
+            Self::Youtube => &web::YOUTUBE,
+            Self::Maps => &web::MAPS,
+            Self::Fetch => &web::FETCH,
+            Self::Sitemap => &web::SITEMAP,
+            Self::Chat => &models::CHAT,
+            Self::Grade => &models::GRADE,
+            Self::ListFacts => &models::LIST_FACTS,
+        }
+    }
+
+    /// The arena that it belongs to.
+    pub fn family(self) -> Family {
+        match self.id().split('.').next() {
+            Some("web") => Family::Web,
+            Some("models") => Family::Model,
+            _ => Family::Enrich,
+        }
+    }
+
+    /// Whether a judge can check its answers.
+    pub fn is_judged(self) -> bool {
+        matches!(self, Self::WebSearch | Self::News | Self::Papers | Self::Youtube | Self::Fetch)
     }
 
     /// The name used in the API, the CLI and catalog files.
@@ -104,9 +207,14 @@ impl Task {
         self.outputs().iter().find_map(|field| if let Kind::Rows(fields) = field.kind { Some(fields) } else { None })
     }
 
-    /// Whether it searches for people or companies, and so answers with a list.
-    pub fn is_discovery(self) -> bool {
+    /// Whether it answers with `rows`.
+    pub fn is_list(self) -> bool {
         self.row_fields().is_some()
+    }
+
+    /// The rows that it asks for, and the most that it shows.
+    pub(crate) fn most_rows(self) -> u32 {
+        if self == Self::Fetch { 1 } else { 10 }
     }
 
     /// The longest list accepted.

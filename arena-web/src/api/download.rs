@@ -50,7 +50,12 @@ pub async fn export(
             }
         }
     });
-    let name = format!("arena-{id}{}.{}", if form == Form::Attempts { "-attempts" } else { "" }, format.extension());
+    let suffix = match form {
+        Form::Rows => "",
+        Form::Attempts => "-attempts",
+        Form::Vendors => "-vendors",
+    };
+    let name = format!("arena-{id}{suffix}.{}", format.extension());
     let headers = [
         (header::CONTENT_TYPE, format.media_type().to_owned()),
         (header::CONTENT_DISPOSITION, format!("attachment; filename=\"{name}\"")),

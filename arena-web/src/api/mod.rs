@@ -1,6 +1,7 @@
 //! The JSON API. Its names differ from the library's in places, and are translated here.
 
 mod download;
+mod quality;
 pub(crate) mod replies;
 mod requests;
 pub(crate) mod results;
@@ -169,6 +170,6 @@ async fn read(
 }
 
 async fn history(State(app): State<App>, SignedIn(caller): SignedIn, Params(params): Params<HistoryParams>) -> Reply {
-    let runs = app.arena.history(caller, params.before, params.limit()?).await?;
+    let runs = app.arena.history(caller, params.arena, params.before, params.limit()?).await?;
     Ok(Json(runs.iter().map(Outline::from).collect::<Vec<_>>()).into_response())
 }

@@ -5,8 +5,8 @@ use std::ops::Not;
 
 use arena_core::sheet::Column;
 use arena_core::{
-    Basis, Checked, Entry, Field, Listing, Micros, Mode, Offer, Problem, Quote, QuoteId, Run, RunId, RunState, Task,
-    Tier, Vendors,
+    Basis, Checked, Entry, Family, Field, Listing, Micros, Mode, Offer, Problem, Quote, QuoteId, Run, RunId, RunState,
+    Task, Tier, Vendors,
 };
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
@@ -66,6 +66,8 @@ pub struct Preview {
     terms: Terms,
     available: bool,
     default: bool,
+    narrow: Option<String>,
+    why: Option<String>,
 }
 
 impl From<&Listing> for Preview {
@@ -74,6 +76,8 @@ impl From<&Listing> for Preview {
             terms: Terms::new(&listing.offer, 1),
             available: listing.unavailable.is_none(),
             default: listing.is_default,
+            narrow: listing.narrow.clone(),
+            why: listing.unavailable.clone(),
         }
     }
 }
@@ -83,11 +87,13 @@ impl From<&Listing> for Preview {
 pub struct TaskInfo {
     id: Task,
     label: &'static str,
+    arena: Family,
     variants: Vec<&'static [Field]>,
     examples: Vec<Vec<BTreeMap<Field, &'static str>>>,
     fields: Vec<&'static str>,
     row_fields: Option<Vec<&'static str>>,
     verifier: Option<Task>,
+    judge: Option<Terms>,
     max_entries: u32,
     providers: BTreeSet<String>,
     provider_previews: Vec<Vec<Preview>>,
@@ -102,6 +108,7 @@ impl TaskInfo {
         Self {
             id: task,
             label: task.label(),
+            arena: task.family(),
             variants: shapes().map(|shape| shape.required).collect(),
             examples: shapes()
                 .map(|shape| shape.examples.iter().map(|values| example(shape.required, values)).collect())
@@ -109,6 +116,7 @@ impl TaskInfo {
             fields: task.outputs().iter().map(|field| field.name).collect(),
             row_fields: task.row_fields().map(|fields| fields.iter().map(|field| field.name).collect()),
             verifier: task.verifier(),
+            judge: vendors.judge().filter(|_| task.is_judged()).map(|judge| Terms::new(&judge, 1)),
             max_entries: task.max_entries(),
             providers: listings.iter().flatten().map(|listing| listing.offer.vendor.clone()).collect(),
             provider_previews: listings.iter().map(|listings| listings.iter().map(Preview::from).collect()).collect(),
@@ -145,6 +153,8 @@ pub struct Priced<'a> {
     expires_at: Timestamp,
     auto_verify: bool,
     until_valid: bool,
+    quality: bool,
+    judge: Option<Terms>,
     providers: Vec<Terms>,
     verifiers: Vec<Terms>,
     dropped: Vec<LeftOut<'a>>,
@@ -176,6 +186,10 @@ impl<'a> Priced<'a> {
             providers: quote.lines().map(|(offer, calls)| Terms::new(offer, calls)).collect(),
             auto_verify: quote.plan.verify,
             until_valid: quote.plan.until_valid,
+            quality: quote.plan.judge().is_some(),
+            judge: quote
+                .judge_line()
+                .map(|(judge, _, estimate_micro)| Terms { estimate_micro, ..Terms::new(judge, 0) }),
             verifiers: quote.verifier_lines().map(|(offer, calls)| Terms::new(offer, calls)).collect(),
             dropped: quote
                 .dropped

@@ -5,7 +5,7 @@ use std::fmt;
 
 use arena_core::export::{Form, Format};
 use arena_core::sheet::{self, Column, Hints, Role};
-use arena_core::{Checked, Field, Micros, Options, QuoteId, RunId, Task, Thumb};
+use arena_core::{Checked, Family, Field, Micros, Options, QuoteId, RunId, Task, Thumb};
 use axum::body::Bytes;
 use axum::extract::Request;
 use serde::de::{self, SeqAccess, Visitor};
@@ -32,9 +32,9 @@ pub struct PlanRequest {
     #[serde(default)]
     until_valid: bool,
     verifiers: Option<Vec<String>>,
-    /// Ignored by tasks that have no quality check.
-    #[serde(default, rename = "quality")]
-    _quality: bool,
+    #[serde(default)]
+    quality: bool,
+    judge: Option<String>,
     /// Pasted from a spreadsheet.
     rows: Option<String>,
     shape: Option<Vec<Field>>,
@@ -99,6 +99,7 @@ pub struct PageParams {
 #[derive(Deserialize)]
 pub struct HistoryParams {
     limit: Option<u32>,
+    pub arena: Option<Family>,
     pub before: Option<RunId>,
 }
 
@@ -156,6 +157,8 @@ impl PlanRequest {
             verify: self.auto_verify,
             until_valid: self.until_valid,
             verifiers: self.verifiers,
+            quality: self.quality,
+            judge: self.judge,
         };
         Ok(Submission { checked, columns, options, skips_problems: self.skip_problems })
     }

@@ -4,12 +4,13 @@ use std::collections::BTreeMap;
 use std::ops::Not;
 
 use arena_core::{
-    Attempt, Cell, CellResult, Entry, Evaluation, Filter, Micros, Notice, Offer, Output, Page, Plan, Rating, Report,
-    Row, Run, Status, Tally, Verdict, Verification,
+    Attempt, Cell, CellResult, Entry, Evaluation, Family, Filter, Micros, Notice, Offer, Output, Page, Plan, Rating,
+    Report, Row, Run, Status, Tally, Verdict, Verification,
 };
 use jiff::Timestamp;
 use serde::{Serialize, Serializer};
 
+use super::quality::{QualityReply, WebScore};
 use super::replies::Outline;
 
 /// A run without its entries and results.
@@ -19,6 +20,7 @@ pub struct Totals<'a> {
     outline: Outline<'a>,
     auto_verify: bool,
     until_valid: bool,
+    quality: bool,
     progress: u32,
     total: u32,
     found: u32,
@@ -34,6 +36,7 @@ pub struct Totals<'a> {
     awards: BTreeMap<&'static str, Vec<&'a str>>,
     providers: Vec<Score<'a>>,
     verifiers: Vec<Score<'a>>,
+    judge: Option<Score<'a>>,
     evaluation: Option<&'a Evaluation>,
     #[serde(skip_serializing_if = "Not::not")]
     simulated: bool,
@@ -42,10 +45,15 @@ pub struct Totals<'a> {
 impl<'a> Totals<'a> {
     pub fn new(run: &'a Run, simulated: bool) -> Self {
         let ids = |slots: &[usize]| slots.iter().map(|slot| run.plan.offer(*slot).vendor.as_str()).collect();
+        let vendor = |(slot, (offer, tally)): (usize, (&'a Offer, &Tally))| Score {
+            quality: (run.plan.task.family() == Family::Web).then(|| WebScore::new(&run.plan, slot, tally.web())),
+            ..Score::from((offer, tally))
+        };
         Self {
             outline: run.into(),
             auto_verify: run.plan.verify,
             until_valid: run.plan.until_valid,
+            quality: run.plan.judge().is_some(),
             progress: run.progress(),
             total: run.total(),
             found: run.found,
@@ -59,7 +67,8 @@ impl<'a> Totals<'a> {
             stop_reason: run.stop_reason(),
             can_resume: run.can_resume(),
             awards: run.awards().iter().map(|(award, slots)| (award, ids(slots))).collect(),
-            providers: run.vendors().map(Score::from).collect(),
+            providers: run.vendors().enumerate().map(vendor).collect(),
+            judge: run.judge().map(|(judge, tally)| Score::from((judge, &tally))),
             verifiers: run.verifiers().map(Score::from).collect(),
             evaluation: run.evaluation.as_ref(),
             simulated,
@@ -79,7 +88,11 @@ struct Score<'a> {
     cost_micro: Micros,
     unknown_costs: u32,
     cost_per_kept_micro: Option<Micros>,
+    cost_per_1000_micro: Option<Micros>,
+    hit_rate: Option<f64>,
     median_ms: Option<f64>,
+    p95_ms: Option<f64>,
+    quality: Option<WebScore<'a>>,
 }
 
 impl<'a> From<(&'a Offer, &Tally)> for Score<'a> {
@@ -97,6 +110,10 @@ impl<'a> From<(&'a Offer, &Tally)> for Score<'a> {
             unknown_costs,
             cost_per_kept_micro: tally.cost_per_kept(),
             median_ms: tally.median_ms(),
+            p95_ms: tally.p95_ms(),
+            cost_per_1000_micro: tally.cost_per_thousand(),
+            hit_rate: tally.hit_rate(),
+            quality: None,
         }
     }
 }
@@ -146,6 +163,7 @@ pub struct CellReply<'a> {
     rating: Option<Rating>,
     report: Option<ReportReply<'a>>,
     verification: Option<CheckReply<'a>>,
+    quality: Option<QualityReply<'a>>,
     manual: bool,
     can_try: bool,
     can_verify: bool,
@@ -182,6 +200,7 @@ impl<'a> CellReply<'a> {
             rating: answer.and_then(|answer| answer.rating),
             report: result.report.as_ref().map(ReportReply::from),
             verification: result.verification.as_ref().map(|check| CheckReply::new(plan, result, check)),
+            quality: result.quality.as_ref().map(|quality| QualityReply::new(plan, result, quality)),
             manual: result.is_manual,
             can_try: result.can_try,
             can_verify: result.can_verify,

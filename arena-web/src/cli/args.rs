@@ -112,6 +112,9 @@ pub enum Command {
         /// One row for each call instead, checks included
         #[arg(long)]
         attempts: bool,
+        /// One row for each vendor instead: hit rate, times, cost and scores
+        #[arg(long, conflicts_with = "attempts")]
+        summary: bool,
         #[command(flatten)]
         output: Destination,
     },
@@ -248,11 +251,15 @@ pub struct Choices {
     /// The verifiers to use [default: all that are available]
     #[arg(long, value_delimiter = ',', value_name = "IDS")]
     verifiers: Option<Vec<String>>,
-    /// Ignored by tasks that have no quality check
-    #[arg(long, hide = true, overrides_with = "no_quality")]
+    /// Have a judge score each web answer, if one is available [default]
+    #[arg(long, overrides_with = "no_quality")]
     quality: bool,
-    #[arg(long, hide = true)]
+    /// Do not score them
+    #[arg(long, conflicts_with = "judge")]
     no_quality: bool,
+    /// The judge: jev, or a model as host/model [default: the settings']
+    #[arg(long, value_name = "ID")]
+    judge: Option<String>,
     /// Leave out a file's invalid rows, and run the rest
     #[arg(long)]
     pub skip_problems: bool,
@@ -272,8 +279,9 @@ impl Choices {
         };
         let [vendors, verifiers] = [&self.vendors, &self.verifiers]
             .map(|ids| Some(ids.as_ref()?.iter().map(|id| id.trim().to_owned()).collect()));
-        let Self { max_cost, keep_order, no_verify, until_valid, .. } = *self;
-        Options { mode, vendors, max_cost, keep_order, verify: !no_verify, until_valid, verifiers }
+        let Self { max_cost, keep_order, no_verify, until_valid, no_quality, .. } = *self;
+        let (quality, judge) = (!no_quality, self.judge.clone());
+        Options { mode, vendors, max_cost, keep_order, verify: !no_verify, until_valid, verifiers, quality, judge }
     }
 }
 

@@ -6,7 +6,7 @@ use std::path::Path;
 
 use anyhow::Result;
 use arena_core::sheet::{self, Hints, Imported, SheetError};
-use arena_core::{Checked, List};
+use arena_core::{Checked, Entry, List};
 
 use super::args::{Format, Input};
 use super::sink::Sink;
@@ -21,9 +21,13 @@ pub fn check(input: &Input, mut sink: Sink) -> Result<Exit> {
     if sink.format == Format::Json {
         sink.json(&Validated::new(&checked, None))?;
     } else {
-        if let Some(first) = entries.first() {
-            let headings: Vec<_> = first.iter().map(|(field, _)| field.name()).collect();
-            sink.rows(&headings, entries.iter().map(|entry| entry.iter().map(|(_, value)| value.to_owned())))?;
+        let fields = checked.shape().fields().filter(|field| entries.iter().any(|entry| entry.get(*field).is_some()));
+        let fields: Vec<_> = fields.collect();
+        if !fields.is_empty() {
+            let row = |entry: &Entry| {
+                fields.iter().map(|field| entry.get(*field).unwrap_or_default().to_owned()).collect::<Vec<_>>()
+            };
+            sink.rows(&fields.iter().map(|field| field.name()).collect::<Vec<_>>(), entries.iter().map(row))?;
         }
         sink.finish()?;
         problems.iter().for_each(|problem| say!("{problem}"));

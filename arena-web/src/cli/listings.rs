@@ -1,7 +1,7 @@
 //! Prints vendors, quotes and history.
 
 use anyhow::Result;
-use arena_core::{Listing, Micros, Mode, Purpose, Quote, Run, Shape, Task};
+use arena_core::{Basis, Listing, Micros, Mode, Purpose, Quote, Run, Shape, Task};
 use serde::Serialize;
 
 use super::args::Format;
@@ -36,8 +36,9 @@ pub async fn vendors(app: &App, home: &Home, only: Option<Task>, mut sink: Sink)
         };
         return sink.json(&listings.iter().map(served).collect::<Vec<_>>());
     }
-    let row = |(task, shape, Listing { offer, unavailable, .. }): &(Task, &Shape, Listing)| {
-        let key = unavailable.map_or(offer.tier.to_string(), str::to_owned);
+    let row = |(task, shape, Listing { offer, unavailable, narrow, .. }): &(Task, &Shape, Listing)| {
+        let narrow = narrow.as_ref().map(|scope| format!("; narrow: {scope}")).unwrap_or_default();
+        let key = unavailable.clone().unwrap_or_else(|| format!("{}{narrow}", offer.tier));
         [
             task.to_string(),
             shape.to_string(),
@@ -75,9 +76,10 @@ pub async fn quote(app: &App, quote: &Quote, mut sink: Sink) -> Result<()> {
 }
 
 pub fn quote_rows(quote: &Quote) -> impl Iterator<Item = [String; 6]> {
-    let lookups = quote.lines().map(|line| (line, ""));
-    lookups.chain(quote.verifier_lines().map(|line| (line, " (check)"))).map(|((offer, calls), role)| {
-        let (price, most) = (offer.estimate.to_string(), (offer.estimate * calls).to_string());
+    let lines = quote.lines().map(|line| (line, "")).chain(quote.verifier_lines().map(|line| (line, " (check)")));
+    let lines = lines.map(|((offer, calls), role)| ((offer, calls, offer.estimate * calls), role));
+    lines.chain(quote.judge_line().map(|line| (line, " (judge)"))).map(|((offer, calls, most), role)| {
+        let (price, most) = (offer.estimate.to_string(), most.to_string());
         [
             format!("{}{role}", offer.vendor),
             price,
@@ -93,7 +95,7 @@ pub fn quote_summary(quote: &Quote, balance: Micros) -> String {
     let (plan, most) = (&quote.plan, quote.estimate());
     let entries = if plan.entry_count == 1 { "1 entry".into() } else { format!("{} entries", plan.entry_count) };
     let price = match plan.mode {
-        _ if most == Micros::ZERO => "free".to_owned(),
+        _ if quote.is_free() => "free".to_owned(),
         Mode::Waterfall if quote.opening_estimate() < most => {
             format!("{} for the first steps, and up to {}", quote.opening_estimate(), most.min(quote.ceiling))
         }
@@ -102,8 +104,17 @@ pub fn quote_summary(quote: &Quote, balance: Micros) -> String {
     let mut lines = vec![match quote.purpose {
         Purpose::Try(_) => format!("Try: {price}."),
         Purpose::Verify(_) => format!("Verify: {price}."),
-        _ => format!("{}{} over {entries}: {price}.", plan.mode, if plan.verify { " with verification" } else { "" }),
+        _ if plan.verify => format!("{} with verification over {entries}: {price}.", plan.mode),
+        _ if quote.judge_line().is_some() => format!("{} with quality checks over {entries}: {price}.", plan.mode),
+        _ => format!("{} over {entries}: {price}.", plan.mode),
     }];
+    if quote
+        .lines()
+        .chain(quote.judge_line().map(|(judge, calls, _)| (judge, calls)))
+        .any(|(it, _)| it.basis == Basis::Unknown)
+    {
+        lines.push("A model has no known price, so its cost is outside this figure and the ceiling.".into());
+    }
     if quote.may_be_cut_short() {
         lines.push(format!(
             "Every step for every entry would cost {most}, so the ceiling may cut the run short; --max-cost sets it."

@@ -7,6 +7,7 @@ mod results;
 mod running;
 mod serving;
 mod sink;
+mod web;
 
 use std::io::{self, Write};
 use std::process::ExitCode;
@@ -131,12 +132,16 @@ async fn dispatch(app: &App, home: &Home, command: Command) -> Result<Exit> {
         }
         Command::Vendors { task, output } => listings::vendors(app, home, task, Sink::open(&output)?).await?,
         Command::Runs { limit, before, output } => {
-            listings::runs(&arena.history(ME, before, limit).await?, Sink::open(&output)?)?
+            listings::runs(&arena.history(ME, None, before, limit).await?, Sink::open(&output)?)?
         }
         Command::Show { run, output } => results::write(app, run, None, Sink::for_run(&output)?).await?,
-        Command::Export { run, attempts, output } => {
-            results::export(app, run, if attempts { Form::Attempts } else { Form::Rows }, Sink::for_run(&output)?)
-                .await?;
+        Command::Export { run, attempts, summary, output } => {
+            let form = match (attempts, summary) {
+                (true, _) => Form::Attempts,
+                (_, true) => Form::Vendors,
+                _ => Form::Rows,
+            };
+            results::export(app, run, form, Sink::for_run(&output)?).await?;
         }
         Command::Try(Extra { result, yes, output }) => {
             let (sink, cell) = (Sink::for_run(&output)?, results::cell(app, &result).await?);

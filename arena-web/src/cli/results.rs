@@ -5,12 +5,12 @@ use std::pin::pin;
 
 use anyhow::Result;
 use arena_core::export::{self, Export, Form};
-use arena_core::{Cell, CellResult, ExportError, Micros, Page, Run, RunId, Subject, Thumb};
+use arena_core::{Cell, CellResult, ExportError, Family, Micros, Page, Run, RunId, Subject, Thumb};
 use futures_util::TryStreamExt;
 
 use super::args::{Format, Place};
 use super::sink::Sink;
-use super::{BadInput, ME, say};
+use super::{BadInput, ME, say, web};
 use crate::App;
 use crate::api::results::{Totals, results};
 
@@ -22,6 +22,11 @@ pub async fn write(app: &App, id: RunId, focus: Option<Cell>, mut sink: Sink) ->
         (Format::Table, Some(cell)) => steps(&app.arena.row(ME, id, cell).await?, sink)?,
         (Format::Table, None) => match app.arena.page(ME, id, None, TABLE_ENTRIES).await? {
             page if page.run.plan.entry_count == 1 => steps(&page, sink)?,
+            page if page.run.plan.task.family() == Family::Web => {
+                web::summary(&page.run, &mut sink)?;
+                writeln!(sink, "`arena export {id}` has the answers, and with --attempts every link.")?;
+                sink.finish()?;
+            }
             page => overview(&page, sink)?,
         },
         (Format::Json, _) => {
@@ -30,7 +35,12 @@ pub async fn write(app: &App, id: RunId, focus: Option<Cell>, mut sink: Sink) ->
         }
         (Format::Csv | Format::Xlsx, _) => export(app, id, Form::Rows, sink).await?,
     }
-    summarize(&app.arena.run(ME, id).await?);
+    let run = app.arena.run(ME, id).await?;
+    let answering = run.vendors().filter(|(_, tally)| tally.hits > 0);
+    answering
+        .filter_map(|(offer, _)| app.arena.catalog().vendor(&offer.vendor)?.credit.as_ref())
+        .for_each(|credit| say!("{credit}"));
+    summarize(&run);
     Ok(())
 }
 
@@ -90,6 +100,9 @@ fn steps(page: &Page, mut sink: Sink) -> Result<()> {
         &["vendor", "result", "answer", ">cost", ">time", "notes"],
         page.rows.iter().flat_map(|row| &row.results).map(step),
     )?;
+    for row in page.rows.iter().filter(|_| page.run.plan.task.family() == Family::Web) {
+        web::answer(&page.run.plan, row, &mut sink)?;
+    }
     sink.finish()
 }
 
@@ -126,9 +139,8 @@ fn overview(page: &Page, mut sink: Sink) -> Result<()> {
 }
 
 fn answer(run: &Run, result: &CellResult) -> String {
-    result
-        .output()
-        .map_or_else(|| result.detail().unwrap_or_default().to_owned(), |output| run.plan.task.headline(output))
+    let headline = || Some(run.plan.task.headline(result.output()?));
+    web::figures(&run.plan, result).or_else(headline).unwrap_or_else(|| result.detail().unwrap_or_default().to_owned())
 }
 
 fn notes(result: &CellResult) -> String {
@@ -137,6 +149,7 @@ fn notes(result: &CellResult) -> String {
         (None, Some(why)) => format!("not verified: {why}"),
         (None, None) => "being verified".into(),
     });
+    let check = check.or_else(|| Some(format!("no score: {}", result.quality.as_ref()?.check.as_ref()?.detail()?)));
     let thumb = result.thumb().map(|thumb| if thumb == Thumb::Up { "thumbs up" } else { "thumbs down" }.to_owned());
     check.into_iter().chain(thumb).chain(result.notices.iter().map(ToString::to_string)).collect::<Vec<_>>().join("; ")
 }
@@ -168,9 +181,12 @@ pub fn summarize(run: &Run) {
     for (award, slots) in run.awards().iter() {
         say!(
             "{}: {}",
-            award.to_uppercase(),
+            award.to_uppercase().replace('_', " "),
             slots.iter().map(|slot| run.plan.offer(*slot).name.as_str()).collect::<Vec<_>>().join(", ")
         );
+    }
+    if let Some((judge, tally)) = run.judge().filter(|(_, tally)| tally.calls() > 0) {
+        say!("Scores are estimates by {}, which cost {}.", judge.name, total(tally.cost, tally.unknown_costs));
     }
     if let Some(reason) = run.stop_reason() {
         say!("{reason}");

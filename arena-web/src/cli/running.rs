@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 
 use anyhow::{Result, bail};
-use arena_core::{Micros, Purpose, Quote, QuoteError, Run, RunId, RunState};
+use arena_core::{Purpose, Quote, QuoteError, Run, RunId, RunState};
 use indicatif::{ProgressBar, ProgressStyle};
 
 use super::args::{Choices, Input};
@@ -15,9 +15,10 @@ use crate::{App, Home};
 pub async fn quote(app: &App, home: &Home, input: &Input, choices: &Choices) -> Result<Quote> {
     let list = input::list(input, choices.skip_problems)?;
     let quote = app.arena.quote(ME, &list, &choices.options()).await;
-    if let (Err(QuoteError::NoVendors(_)), Some(listing)) =
-        (&quote, app.arena.vendors(None).await?.listings(list.task(), list.shape().required).first())
-    {
+    if let (Err(QuoteError::NoVendors(_)), Some(listing)) = (
+        &quote,
+        app.arena.vendors(None).await?.listings(list.task(), list.shape().required).iter().find(|it| it.lacks_key),
+    ) {
         say!("{} With --demo, Arena runs on simulated vendors.", listings::how_to_add_key(home, &listing.offer.vendor));
     }
     Ok(quote?)
@@ -32,7 +33,7 @@ pub async fn run(app: &App, quote: Quote, yes: bool, sink: Sink) -> Result<Exit>
     );
     // From here Ctrl-C is ours to handle, so that it cannot end the process between a start and its Stop.
     let mut signals = Signals::listen()?;
-    if !yes && quote.estimate() > Micros::ZERO && quote.is_affordable(balance) {
+    if !yes && !quote.is_free() && quote.is_affordable(balance) {
         tokio::select! {
             agreed = tokio::task::spawn_blocking(ask) => if !agreed?? {
                 bail!("nothing was spent; answer yes, or pass --yes")

@@ -1,6 +1,6 @@
 //! The rail of past runs.
 
-use arena_core::{Caller, Run, RunId};
+use arena_core::{Caller, Family, Run, RunId};
 use askama::Template;
 use askama::filters::HtmlSafe;
 use askama_web::WebTemplate;
@@ -17,6 +17,7 @@ const BATCH: usize = 30;
 #[derive(Deserialize)]
 pub struct Older {
     before: RunId,
+    arena: Family,
 }
 
 #[derive(Default, Template, WebTemplate)]
@@ -35,10 +36,11 @@ impl History {
     pub async fn read(
         app: &App,
         caller: Caller,
+        family: Family,
         before: Option<RunId>,
         current: Option<RunId>,
     ) -> Result<Self, WebError> {
-        let mut runs = app.arena.history(caller, before, BATCH as u32 + 1).await?;
+        let mut runs = app.arena.history(caller, Some(family), before, BATCH as u32 + 1).await?;
         let has_more = runs.len() > BATCH;
         runs.truncate(BATCH);
         Ok(Self { runs, has_more, current, is_continued: before.is_some() })
@@ -50,5 +52,5 @@ pub async fn more(
     SignedIn(caller): SignedIn,
     Params(older): Params<Older>,
 ) -> Result<History, Refusal> {
-    Ok(History::read(&app, caller, Some(older.before), None).await?)
+    Ok(History::read(&app, caller, older.arena, Some(older.before), None).await?)
 }

@@ -64,7 +64,7 @@ impl Card {
 
 async fn page(State(app): State<App>, Visitor(caller): Visitor) -> Result<Keys, WebError> {
     let vendors = app.arena.vendors(caller.map(|caller| caller.team)).await?;
-    let keyed = app.arena.catalog().vendors().filter(|vendor| vendor.needs != Needs::Nothing && caller.is_some());
+    let keyed = app.arena.catalog().vendors().filter(|vendor| vendor.needs.is_key() && caller.is_some());
     let mut cards: Vec<_> = keyed.map(|vendor| Card::new(&vendors, vendor)).collect();
     cards.sort_by_key(|card| (card.source.is_none(), card.source, card.vendor.name.to_lowercase()));
     Ok(Keys {

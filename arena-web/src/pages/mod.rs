@@ -1,7 +1,7 @@
 //! The pages: Askama templates, made live by htmx.
 
+mod arena;
 mod assets;
-mod enrich;
 mod history;
 mod keys;
 mod parts;
@@ -22,16 +22,20 @@ use crate::error::WebError;
 use crate::site::Site;
 
 pub fn routes(site: &Site) -> Router<App> {
-    let home = if site.arenas.enrich { enrich::PATH } else { keys::PATH };
-    Router::new()
+    let home = home(site);
+    let arenas = site.arenas.families().fold(Router::new(), |routes, family| routes.merge(arena::routes(family)));
+    arenas
         .route("/", get(async move || Redirect::to(home)))
         .route("/login", get(session::sign_in))
         .route("/logout", post(session::sign_out))
         .route("/static/{*path}", get(assets::serve))
         .route("/history", get(history::more))
         .merge(keys::routes())
-        .merge(if site.arenas.enrich { enrich::routes() } else { Router::new() })
         .layer(CompressionLayer::new())
+}
+
+fn home(site: &Site) -> &'static str {
+    site.arenas.families().next().map_or(keys::PATH, |family| parts::path(&family))
 }
 
 /// What every page has around its content.

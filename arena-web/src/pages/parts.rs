@@ -1,6 +1,6 @@
 //! The small pieces that every page is built from.
 
-use arena_core::{CellResult, Micros, Offer, Progress, Status, Verdict};
+use arena_core::{CellResult, Family, Micros, Offer, Progress, Status, Verdict};
 use askama::Template;
 use askama::filters::HtmlSafe;
 
@@ -57,6 +57,23 @@ impl HtmlSafe for Logo {}
 impl HtmlSafe for Pill {}
 impl HtmlSafe for Notice {}
 
+/// The address of an arena's page.
+pub fn path(family: &Family) -> &'static str {
+    match family {
+        Family::Enrich => "/enrich-arena",
+        Family::Web => "/web-arena",
+        Family::Model => "/app/arena",
+    }
+}
+
+pub fn title(family: &Family) -> &'static str {
+    match family {
+        Family::Enrich => "Enrich Arena",
+        Family::Web => "Web Arena",
+        Family::Model => "Model Arena",
+    }
+}
+
 pub fn money(amount: &Micros) -> Money {
     Money { amount: Some(*amount) }
 }
@@ -66,7 +83,7 @@ pub fn cost(amount: &Option<Micros>) -> Money {
 }
 
 pub fn logo(offer: &Offer) -> Logo {
-    Logo::new(&offer.vendor, &offer.name)
+    Logo::new(offer.seat(), &offer.name)
 }
 
 pub fn sentence(message: impl ToString) -> String {
@@ -85,6 +102,10 @@ pub fn count(number: impl ToString) -> String {
 pub fn entries(number: impl ToString) -> String {
     let number = count(number);
     if number == "1" { "1 entry".into() } else { format!("{number} entries") }
+}
+
+pub fn percent(share: f64) -> String {
+    format!("{:.0}%", share * 100.0)
 }
 
 pub fn duration(millis: f64) -> String {

@@ -25,7 +25,7 @@ fn set_cookie(app: &App, value: &str, seconds: i64) -> [(axum::http::HeaderName,
 
 pub async fn sign_in(State(app): State<App>, Params(link): Params<Link>) -> Result<impl IntoResponse, WebError> {
     let Some(caller) = app.accounts.redeem(Credential::SignIn, &link.code).await? else {
-        return Ok((None, Redirect::to("/enrich-arena?link=spent")));
+        return Ok((None, Redirect::to(&format!("{}?link=spent", super::home(&app.site)))));
     };
     let session = app.accounts.issue(Credential::Session, caller).await?;
     let seconds = Credential::Session.lifetime().unwrap_or_default().as_secs();

@@ -5,13 +5,13 @@ use std::ops::Range;
 use arena_core::sheet::Line;
 use arena_core::store::{Lease, Result, Snapshot, async_trait};
 use arena_core::{
-    Account, Attempt, Caller, Cell, Entry, Keyring, Micros, Posting, ProcessId, Quote, QuoteId, Run, RunId, Subject,
-    TeamId, Trail, UserId,
+    Account, Attempt, Caller, Cell, Entry, Family, JudgeCalls, Keyring, Micros, Posting, ProcessId, Quote, QuoteId,
+    Run, RunId, Subject, TeamId, Trail, UserId,
 };
 use jiff::Timestamp;
 use serde::de::DeserializeOwned;
 use sqlx::any::AnyRow;
-use sqlx::{Any, Decode, Row, Type, query};
+use sqlx::{Any, AssertSqlSafe, Decode, Row, Type, query};
 
 use super::{CHUNK, ListPart, Query, Session, damaged, failure};
 
@@ -125,12 +125,24 @@ impl Snapshot for Session {
         self.fetch_sealed(running).await
     }
 
-    async fn history(&mut self, caller: Caller, now: Timestamp, before: Option<&Run>, limit: u32) -> Result<Vec<Run>> {
+    async fn history(
+        &mut self,
+        caller: Caller,
+        family: Option<Family>,
+        now: Timestamp,
+        before: Option<&Run>,
+        limit: u32,
+    ) -> Result<Vec<Run>> {
         let (created_at, id) = before.map_or((i64::MAX, 0), |run| (run.created_at.as_microsecond(), run.id.0));
-        let sql = "SELECT sealed FROM runs WHERE user_id = $1 AND team_id = $2 AND keep_until > $3 AND (created_at, id) < ($4, $5)
-                   ORDER BY created_at DESC, id DESC LIMIT $6";
-        let runs = query(sql).bind(caller.user.0).bind(caller.team.0).bind(now.as_microsecond());
-        self.fetch_sealed(runs.bind(created_at).bind(id).bind(i64::from(limit))).await
+        // Two statements, so that each can use its own index.
+        let sql = format!(
+            "SELECT sealed FROM runs WHERE user_id = $1 AND team_id = $2 AND keep_until > $3 AND (created_at, id) < ($4, $5)
+             AND family {} $7 ORDER BY created_at DESC, id DESC LIMIT $6",
+            if family.is_some() { "=" } else { "<>" }
+        );
+        let runs = query(AssertSqlSafe(sql)).bind(caller.user.0).bind(caller.team.0).bind(now.as_microsecond());
+        self.fetch_sealed(runs.bind(created_at).bind(id).bind(i64::from(limit)).bind(family.map_or("", Family::name)))
+            .await
     }
 
     async fn starts_since(&mut self, user: UserId, since: Timestamp) -> Result<u32> {
@@ -202,6 +214,13 @@ impl Snapshot for Session {
             })
         };
         rows.iter().map(posting).collect()
+    }
+
+    async fn judge_calls(&mut self, day: i64) -> Result<Vec<JudgeCalls>> {
+        let rows = self.fetch(query("SELECT user_id, calls FROM judge_calls WHERE day = $1").bind(day)).await?;
+        rows.iter()
+            .map(|row| Ok(JudgeCalls { user: UserId(get(row, 0)?), day, calls: narrow(row, 1)?.unwrap_or(0) }))
+            .collect()
     }
 
     async fn leases(&mut self) -> Result<Vec<Lease>> {

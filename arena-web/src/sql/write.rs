@@ -27,9 +27,9 @@ const LIST_CHUNKS: &str = "
     INSERT INTO list_chunks (run_id, part, chunk, sealed) VALUES ($1, $2, $3, $4)";
 
 const RUNS: &str = "
-    INSERT INTO runs (id, user_id, team_id, running, created_at, keep_until, sealed)
+    INSERT INTO runs (id, user_id, team_id, running, created_at, keep_until, sealed, family)
     SELECT CAST(value->>0 AS BIGINT), CAST(value->>1 AS BIGINT), CAST(value->>2 AS BIGINT), CAST(value->>3 AS BIGINT),
-           CAST(value->>4 AS BIGINT), CAST(value->>5 AS BIGINT), value->>6
+           CAST(value->>4 AS BIGINT), CAST(value->>5 AS BIGINT), value->>6, value->>7
     FROM {rows} WHERE true
     ON CONFLICT (id) DO UPDATE SET running = excluded.running, sealed = excluded.sealed";
 
@@ -68,6 +68,11 @@ const POSTINGS: &str = "
            CAST(value->>4 AS BIGINT), CAST(value->>5 AS BIGINT), CAST(value->>6 AS BIGINT), CAST(value->>7 AS BIGINT)
     FROM {rows}";
 
+const JUDGE_CALLS: &str = "
+    INSERT INTO judge_calls (user_id, day, calls)
+    SELECT CAST(value->>0 AS BIGINT), CAST(value->>1 AS BIGINT), CAST(value->>2 AS BIGINT) FROM {rows} WHERE true
+    ON CONFLICT (user_id) DO UPDATE SET day = excluded.day, calls = excluded.calls";
+
 const LEASES: &str = "
     INSERT INTO leases (process_id, expires_at)
     SELECT CAST(value->>0 AS BIGINT), CAST(value->>1 AS BIGINT) FROM {rows} WHERE true
@@ -83,6 +88,7 @@ impl Transaction for Session {
                 let number = match lock {
                     Lock::User(user) => user.0 ^ i64::from_be_bytes(*b"arena:u\0"),
                     Lock::Team(team) => team.0 ^ i64::from_be_bytes(*b"Arena:t\0"),
+                    Lock::JudgeCalls => i64::from_be_bytes(*b"arena:jc"),
                 };
                 self.fetch(sqlx::query("SELECT 1 FROM pg_advisory_xact_lock($1)").bind(number)).await?;
             }
@@ -114,6 +120,7 @@ impl Transaction for Session {
                 created_at,
                 keep_until,
                 key.seal(run)?,
+                run.plan.task.family(),
             ))
         };
         let attempt = |it: &Attempt| {
@@ -160,6 +167,7 @@ impl Transaction for Session {
         self.write(ACCOUNTS, &changes.accounts, |it| Ok((it.team.0, it.balance, it.held, it.postings))).await?;
         self.write(KEYRINGS, &changes.keyrings, |keyring| Ok((keyring.team.0, key.seal(keyring)?))).await?;
         self.write(POSTINGS, &changes.postings, posting).await?;
+        self.write(JUDGE_CALLS, &changes.judge_calls, |it| Ok((it.user.0, it.day, it.calls))).await?;
         self.write(LEASES, &changes.leases, |lease| Ok((lease.process.0, lease.expires_at.as_microsecond()))).await?;
         self.transaction.commit().await.map_err(failure)
     }

@@ -12,6 +12,9 @@ use super::{client, eventually, reply};
 
 const AXE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/node_modules/axe-core/axe.min.js");
 
+/// A Run button whose price is that of the form as it stands.
+pub const PRICED: &str = "#composer:not([data-stale], .htmx-request) #start[value=run]:enabled";
+
 // WebDriver's codes for keys.
 pub const TAB: &str = "\u{e004}";
 pub const ENTER: &str = "\u{e007}";

@@ -2,6 +2,7 @@
 
 pub mod browser;
 pub mod postgres;
+pub mod search;
 pub mod vendor;
 
 use std::path::PathBuf;
@@ -118,6 +119,14 @@ impl Install {
         let token = self.run(&format!("token {flags}")).await.ok().out.trim().to_owned();
         Server { child, origin, sign_in_link, token, client: client() }
     }
+}
+
+/// Serves on loopback until the test ends, and gives the port.
+pub async fn site(router: axum::Router) -> u16 {
+    let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
+    let port = listener.local_addr().unwrap().port();
+    tokio::spawn(axum::serve(listener, router).into_future());
+    port
 }
 
 pub async fn finished(child: Child) -> Ran {

@@ -14,7 +14,7 @@ async fn a_quote_spends_nothing_and_lasts_five_minutes() {
     sleep(Duration::from_secs(301)).await;
     assert!(matches!(arena.start(ME, quote.id).await, Err(StartError::Expired)));
     assert_eq!((scene.calls().len(), arena.balance().await), (0, cents(5)));
-    assert_eq!(arena.history(ME, None, 10).await.unwrap(), []);
+    assert_eq!(arena.history(ME, None, None, 10).await.unwrap(), []);
 }
 
 #[tokio::test(start_paused = true)]

@@ -6,6 +6,7 @@ mod exporting;
 mod extras;
 mod faults;
 mod feedback;
+mod judging;
 mod keys;
 mod reading;
 mod running;

@@ -10,7 +10,7 @@ async fn a_run_belongs_to_its_creator_in_its_team() {
         assert!(matches!(arena.run(other, quote.run).await, Err(RunError::NotFound)));
         assert!(matches!(arena.stop(other, id).await, Err(RunError::NotFound)));
         assert!(matches!(arena.start(other, quote.id).await, Err(StartError::Run(RunError::NotFound))));
-        assert_eq!(arena.history(other, None, 10).await.unwrap(), []);
+        assert_eq!(arena.history(other, None, None, 10).await.unwrap(), []);
     }
 }
 
@@ -24,7 +24,7 @@ async fn a_run_expires_and_its_ledger_stays() {
     sleep(Duration::from_secs(2)).await;
     assert!(matches!(arena.run(ME, id).await, Err(RunError::NotFound)));
     assert_eq!(
-        (arena.history(ME, None, 10).await.unwrap().len(), arena.ledger(ME.team, 0, 10).await.unwrap().len()),
+        (arena.history(ME, None, None, 10).await.unwrap().len(), arena.ledger(ME.team, 0, 10).await.unwrap().len()),
         (0, 3)
     );
 }
@@ -36,7 +36,8 @@ async fn history_is_paged_newest_first() {
     for _ in 0..3 {
         ids.push(arena.play(1, &battle()).await.run.id);
     }
-    let page = async |before| arena.history(ME, before, 2).await.unwrap().iter().map(|run| run.id).collect::<Vec<_>>();
+    let page =
+        async |before| arena.history(ME, None, before, 2).await.unwrap().iter().map(|run| run.id).collect::<Vec<_>>();
     assert_eq!((page(None).await, page(Some(ids[1])).await), (vec![ids[2], ids[1]], vec![ids[0]]));
 }
 

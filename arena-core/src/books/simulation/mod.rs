@@ -11,7 +11,7 @@ use rand::rngs::SmallRng;
 use rand::seq::{IndexedRandom, IteratorRandom};
 use rand::{Rng, SeedableRng};
 
-use super::{Books, Clearance, Dispatch, Folio, Landing};
+use super::{Allowance, Books, Clearance, Dispatch, Folio, Landing};
 use crate::attempt::{Attempt, Cell, Status, Subject};
 use crate::feedback::Thumb;
 use crate::id::{Caller, ProcessId, QuoteId, RunId};
@@ -68,6 +68,12 @@ fn random_plan(rng: &mut SmallRng) -> Plan {
     }
     plan.verifiers = plan.offers.split_off(lookups);
     plan.mode = if rng.random() { Mode::Battle } else { Mode::Waterfall };
+    if rng.random_ratio(1, 3) {
+        plan.task = if rng.random() { Task::Fetch } else { Task::WebSearch };
+        plan.judges =
+            vec![std::mem::take(&mut plan.verifiers).remove(0); lookups + usize::from(plan.task == Task::Fetch)];
+        return plan;
+    }
     plan.verify = rng.random();
     plan.until_valid = plan.verify && rng.random();
     plan
@@ -104,7 +110,7 @@ impl World {
                 let contact = self.answered[&hit].1.unwrap().mark;
                 self.commit(|books| books.verify(quote.id, hit, contact))
             }
-            _ => wants(&quote.plan, &self.folio.trails).collect(),
+            _ => wants(&quote.plan, quote.priced(), &self.folio.trails).collect(),
         };
         self.drivers.push(Driver {
             quote: quote.id,
@@ -124,9 +130,13 @@ impl World {
         let plan = self.folio.run.plan.clone();
         let subject = Subject::entry(self.rng.random_range(0..plan.entry_count));
         let cell = Cell { subject, slot: self.rng.random_range(0..plan.offers.len()) };
+        let grades =
+            self.folio.trails.get(&subject).cloned().unwrap_or_default().possible_grades(&plan, Slots::only(cell.slot));
         match self.folio.stored.get(&cell).map(|attempt| attempt.status) {
-            None => self.offer(Purpose::Try(cell), Calls::once(&plan, plan.verifier_slots().with(cell.slot))),
-            Some(Status::Hit) if self.rng.random() => {
+            None => {
+                self.offer(Purpose::Try(cell), Calls::once(&plan, plan.verifier_slots().and(grades).with(cell.slot)))
+            }
+            Some(Status::Hit) if plan.judges.is_empty() && self.rng.random() => {
                 self.offer(Purpose::Verify(cell), Calls::once(&plan, plan.verifier_slots()))
             }
             Some(Status::Hit) => {
@@ -139,7 +149,8 @@ impl World {
 
     fn commit<T>(&mut self, step: impl FnOnce(&mut Books<'_>) -> T) -> T {
         let Self { folio, account, postings, .. } = self;
-        let result = step(&mut Books { now: NOW, most_raw_bytes: 0, folio, account, postings });
+        let allowance = &mut Allowance::new(&Default::default(), NOW, &[]);
+        let result = step(&mut Books { now: NOW, most_raw_bytes: 0, folio, account, postings, allowance });
         folio.stored.append(&mut folio.changed_attempts);
         self.check_records();
         result
@@ -186,7 +197,13 @@ impl World {
     fn dispatch(&mut self, quote: QuoteId, slot: usize, want: Want) -> Stage {
         let cell = Cell { subject: want.subject, slot };
         let was_allowed = self.folio.run.jobs.iter().any(|job| job.quote == quote && !job.stopping);
-        let dispatch = Dispatch { quote, cell, is_later: want.later, ticket: self.rng.random() };
+        let dispatch = Dispatch {
+            quote,
+            cell,
+            is_later: want.later,
+            is_to_judge: self.folio.run.plan.is_judge(slot),
+            ticket: self.rng.random(),
+        };
         match self.commit(|books| books.dispatch(dispatch)) {
             Clearance::Granted(attempt) => {
                 assert!(was_allowed, "a stopped or lost job dispatched");
@@ -219,7 +236,7 @@ impl World {
         attempt.charge = self.folio.run.plan.offer(attempt.cell.slot).charge(attempt.cost.unwrap_or_default());
         attempt.duration_ms = Some(self.rng.random_range(0..5));
         let closes = (attempt.status == Status::Error && self.happens(4)).then_some(Closure::BadKey);
-        let is_check = attempt.cell.subject.is_contact();
+        let is_check = attempt.cell.slot >= self.folio.run.plan.offers.len();
         // Few addresses, so that vendors and entries share them.
         let finding = (attempt.status == Status::Hit).then(|| Finding {
             mark: Subject(-self.rng.random_range(1..5)),
@@ -231,7 +248,7 @@ impl World {
         });
         self.voided.extend(closes.filter(|_| is_check).map(|_| attempt.cell));
         self.answered.insert(attempt.cell, (attempt.status, finding));
-        let landing = Landing { attempt, ticket, finding, closes };
+        let landing = Landing { attempt, ticket, finding, measure: None, closes };
         let mut next = self.commit(|books| books.settle(landing.clone()));
         // The first receipt is the one that a repeated commit loses.
         if self.happens(10) {

@@ -2,6 +2,7 @@
 
 use super::*;
 use crate::ledger::Movement;
+use crate::plan::Duty;
 
 impl World {
     fn of_subject(&self, subject: Subject) -> impl Iterator<Item = &Attempt> {
@@ -17,11 +18,22 @@ impl World {
         assert!(committed <= ceiling || attempt.estimate == Micros::ZERO, "a call passed the ceiling");
         assert!(self.account.balance >= Micros::ZERO || attempt.hold == Micros::ZERO, "a hold overdrew the credit");
         let (plan, is_check) = (&self.folio.run.plan, attempt.cell.subject.is_contact());
+        let is_saved =
+            |slot| self.folio.stored.get(&Cell { slot, ..attempt.cell }).is_some_and(|it| it.status == Status::Hit);
+        match plan.duty(attempt.cell.slot) {
+            Duty::Grade(lookup) => {
+                return assert!(is_saved(lookup) && plan.facts_slot().is_none_or(is_saved), "a check came first");
+            }
+            Duty::ListFacts => return assert!((0..plan.offers.len()).filter(|slot| is_saved(*slot)).count() >= 2),
+            Duty::Lookup | Duty::Verify => {}
+        }
         if self.is_try(attempt) || !(is_check || plan.mode == Mode::Waterfall) {
             return;
         }
-        let earlier: Vec<_> =
-            self.of_subject(attempt.cell.subject).filter(|other| other.cell != attempt.cell).collect();
+        let earlier: Vec<_> = self
+            .of_subject(attempt.cell.subject)
+            .filter(|other| other.cell != attempt.cell && !plan.is_judge(other.cell.slot))
+            .collect();
         for other in &earlier {
             let is_in_the_way = match other.status {
                 Status::Hit if is_check => self.decision(attempt.cell.subject).is_some(),
@@ -68,9 +80,14 @@ impl World {
             assert_eq!(tally.charge, own().map(|attempt| attempt.charge).sum());
             let untouched =
                 self.folio.run.plan.entry_count - self.folio.trails.range(Subject::entry(0)..).count() as u32;
-            let owed =
-                self.folio.trails.values().filter(|trail| trail.owed(&self.folio.run.plan).contains(slot)).count()
-                    as u32;
+            let owed = self
+                .folio
+                .trails
+                .values()
+                .filter(|trail| {
+                    trail.owed(&self.folio.run.plan).and(trail.owed_grades(&self.folio.run.plan)).contains(slot)
+                })
+                .count() as u32;
             assert_eq!(tally.waiting, owed + if slot < self.folio.run.plan.offers.len() { untouched } else { 0 });
             assert_eq!(tally.liked, count(|attempt| attempt.answer.rating.is_some_and(|it| it.value == Thumb::Up)));
             if self.is_calm && slot < self.folio.run.plan.offers.len() {
@@ -99,9 +116,7 @@ impl World {
         for slot in 0..self.folio.run.tallies.len() {
             let funded = self.folio.stored.values().filter(|it| it.quote == quote && it.cell.slot == slot).count();
             let priced = &self.quotes[quote.0 as usize];
-            let vendor = &priced.plan.offer(slot).vendor;
-            let most = priced.lines().chain(priced.verifier_lines()).find(|(offer, _)| offer.vendor == *vendor);
-            assert!(funded as u32 <= most.map_or(0, |(_, calls)| calls), "more calls were made than were quoted");
+            assert!(funded as u32 <= priced.calls.most[slot], "more calls were made than were quoted");
         }
         assert!(
             !self.folio.run.can_resume() || self.folio.run.cut_short().is_some(),

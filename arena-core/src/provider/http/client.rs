@@ -4,8 +4,9 @@ use std::error::Error;
 use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
-use encoding_rs::{Encoding, UTF_8};
+use encoding_rs::Encoding;
 use hickory_resolver::TokioResolver;
+use mime::Mime;
 use reqwest::header::{CONTENT_TYPE, HeaderMap};
 use reqwest::{Request, Response, StatusCode, redirect, retry};
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
@@ -59,11 +60,11 @@ impl Received {
         Self { status, headers, body, cut: None, took: Duration::ZERO, _room: None }
     }
 
-    /// The body, in the character set that its headers name.
+    /// The body, in the character set that its headers name, or else its own `<meta>`.
     pub fn text(&self) -> String {
-        let charset = self.headers.get(CONTENT_TYPE).and_then(|value| value.to_str().ok()?.split("charset=").nth(1));
-        let encoding = charset.and_then(|label| Encoding::for_label(label.trim_matches('"').as_bytes()));
-        encoding.unwrap_or(UTF_8).decode(&self.body).0.into_owned()
+        let kind = self.headers.get(CONTENT_TYPE).and_then(|value| value.to_str().ok()?.parse::<Mime>().ok());
+        let named = kind.and_then(|kind| Encoding::for_label(kind.get_param(mime::CHARSET)?.as_str().as_bytes()));
+        named.unwrap_or_else(|| fhp_encoding::detect(&self.body)).decode(&self.body).0.into_owned()
     }
 }
 
@@ -108,7 +109,22 @@ impl Client {
         built(&self.resolver, || dns::resolver(&self.network.dns_servers).map_err(|error| error.to_string()))
     }
 
+    pub(crate) fn contact(&self) -> Option<&str> {
+        self.network.contact.as_deref()
+    }
+
     pub(crate) async fn send(&self, request: Request) -> Result<Received, Fault> {
+        let (response, began) = self.open(request).await?;
+        Ok(self.receive(response, began).await)
+    }
+
+    /// A success with its body still to come, or the whole of any other reply.
+    pub(crate) async fn stream(&self, request: Request) -> Result<Result<Response, Received>, Fault> {
+        let (response, began) = self.open(request).await?;
+        Ok(if response.status().is_success() { Ok(response) } else { Err(self.receive(response, began).await) })
+    }
+
+    async fn open(&self, request: Request) -> Result<(Response, Instant), Fault> {
         let proxied = |proxy: &Url| self.builder().proxy(reqwest::Proxy::all(proxy.clone())?).build();
         let client = match &self.network.proxy {
             Some(proxy) => built(&self.proxied, || proxied(proxy).map_err(root_cause))?,
@@ -116,7 +132,7 @@ impl Client {
         };
         let began = Instant::now();
         match client.execute(request).await {
-            Ok(response) => Ok(self.receive(response, began).await),
+            Ok(response) => Ok((response, began)),
             Err(error) if error.is_connect() || error.is_builder() => Err(Fault::Unreachable(root_cause(error))),
             Err(error) => Err(Fault::Unreadable(format!("no reply came: {}", root_cause(error)))),
         }

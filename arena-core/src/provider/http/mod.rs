@@ -13,15 +13,12 @@ use std::time::Duration;
 pub use client::Client;
 pub(crate) use client::Received;
 pub(crate) use reading::{Reading, retry_after};
-pub(crate) use request::{Auth, Placement, Template};
-use secrecy::ExposeSecret;
+pub(crate) use request::{Auth, Placement, Template, drop_nulls};
 
 use super::{Call, Fault, Provider, Reply, async_trait};
 
 /// Mapping a reply larger than this would hold up other calls, and so inflate their times.
 const MOST_INLINE_BYTES: usize = 128 * 1024;
-/// Anything shorter is a placeholder, and replacing it would only garble the reply.
-const SHORTEST_SECRET: usize = 8;
 
 pub(crate) struct Http {
     pub template: Template,
@@ -31,7 +28,9 @@ pub(crate) struct Http {
 #[async_trait]
 impl Provider for Http {
     async fn call(&self, call: Call<'_>) -> Reply {
-        let received = match self.template.fill(&call) {
+        // A private address is of no use to a vendor, and one on the operator's own network could reach it.
+        let allowed = call.url().map_or(Ok(()), |url| call.client.check_literal(&url));
+        let received = match allowed.and_then(|()| self.template.fill(&call)) {
             Ok(request) => call.client.send(request).await,
             Err(fault) => return Reply { took: Some(Duration::ZERO), ..fault.into() },
         };
@@ -44,13 +43,7 @@ impl Provider for Http {
             }
             Err(fault) => fault.into(),
         };
-        // Some vendors echo the request, and a platform key must not reach the teams that use it.
-        for secret in call.key.iter().chain(&call.secret).map(|secret| secret.expose_secret()) {
-            if let Some(raw) = reply.raw.as_mut().filter(|raw| secret.len() >= SHORTEST_SECRET && raw.contains(secret))
-            {
-                *raw = raw.replace(secret, "[secret]");
-            }
-        }
+        reply.raw.iter_mut().for_each(|raw| call.redact(raw));
         reply
     }
 }

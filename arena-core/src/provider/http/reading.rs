@@ -18,6 +18,8 @@ use crate::provider::{Fault, Outcome, Reply};
 /// A program that maps a reply to a [`Judgement`].
 pub(crate) struct Reading {
     pub program: Program,
+    /// Makes JSON of a reply that is something else.
+    pub decode: Option<Program>,
     /// The vendor bills a miss even when it sends it with an error status.
     pub bills_miss_status: bool,
 }
@@ -48,7 +50,7 @@ impl Reading {
         let text = String::from_utf8_lossy(&received.body).into_owned();
         let (outcome, usage) = self.judge(received, &text);
         let raw = Some(text).filter(|text| !text.is_empty());
-        Reply { outcome, usage, status: Some(received.status.as_u16()), raw, took: Some(received.took) }
+        Reply { outcome, usage, status: Some(received.status.as_u16()), raw, took: Some(received.took), detail: None }
     }
 
     fn judge(&self, received: &Received, text: &str) -> (Outcome, Usage) {
@@ -58,7 +60,11 @@ impl Reading {
         if let Some(why) = received.cut.filter(|_| succeeded) {
             return unreadable(why);
         }
-        let json = serde_json::from_str::<Val>(text.trim_start_matches('\u{feff}')).ok();
+        let body = text.trim_start_matches('\u{feff}');
+        let json = match &self.decode {
+            Some(decode) => decode.first(body.to_owned().into(), Default::default()),
+            None => serde_json::from_str::<Val>(body).ok(),
+        };
         let is_json = json.is_some();
         let headers =
             received.headers.iter().filter_map(|(name, value)| Some((name.as_str(), value.to_str().ok()?.to_owned())));

@@ -6,7 +6,7 @@ use reqwest::header::{AUTHORIZATION, CONTENT_TYPE, HeaderMap, HeaderName, Header
 use reqwest::{Method, Request};
 use secrecy::ExposeSecret;
 use serde_json::Value;
-use url::Url;
+use url::{Position, Url};
 
 use crate::entry::{Field, country};
 use crate::provider::jq::{self, Program};
@@ -31,7 +31,7 @@ pub(crate) enum Auth {
 pub(crate) struct Template {
     pub method: Method,
     pub base_url: Url,
-    /// `{name}` as a whole segment stands for that member of the program's `path`.
+    /// `{name}` as a whole segment stands for that member of the program's `path`. A last `{*name}` is a whole address.
     pub path: String,
     pub headers: HeaderMap,
     pub auth: Auth,
@@ -45,9 +45,11 @@ impl Template {
     pub fn fill(&self, call: &Call<'_>) -> Result<Request, Fault> {
         let unfit = || Fault::Refused("the catalog could not make a request from this input".into());
         let country_name = call.entry.get(Field::Country).and_then(country::name).map(|name| ("country_name", name));
-        let texts = call.entry.iter().map(|(field, value)| (field.name(), value)).chain(country_name);
-        let limit = ("limit", (self.limit as usize).into());
-        let input = jq::object(texts.map(|(name, text)| (name, Val::from(text.to_owned()))).chain([limit]));
+        let (question, contact) = (call.entry.question(), call.client.contact().map(|contact| ("contact", contact)));
+        let texts = question.iter().map(|(field, value)| (field.name(), value)).chain(country_name).chain(contact);
+        let today = call.started_at.as_second().div_euclid(86_400) * 86_400;
+        let numbers = [("limit", (self.limit as usize).into()), ("today", (today as isize).into())];
+        let input = jq::object(texts.map(|(name, text)| (name, Val::from(text.to_owned()))).chain(numbers));
         let mut parts = self.program.run(input, jq::Variables::default()).ok_or_else(unfit)?;
         drop_nulls(&mut parts);
 
@@ -65,6 +67,16 @@ impl Template {
     fn url(&self, base: &Url, parts: &Value) -> Option<Url> {
         let mut url = base.clone();
         for segment in self.path.split('/').skip(1) {
+            if let Some(name) = segment.strip_prefix("{*").and_then(|name| name.strip_suffix('}')) {
+                // It has been parsed as an address, so it has no `..` with which to leave the path.
+                let address = Url::parse(parts["path"][name].as_str()?).ok()?;
+                return Url::parse(&format!(
+                    "{}/{}",
+                    url.as_str().trim_end_matches('/'),
+                    &address[..Position::AfterQuery]
+                ))
+                .ok();
+            }
             let segment = match segment.strip_prefix('{').and_then(|name| name.strip_suffix('}')) {
                 Some(name) => parts["path"][name].as_str().filter(|value| !matches!(*value, "" | "." | ".."))?,
                 None => segment,
@@ -110,7 +122,7 @@ impl Template {
 }
 
 /// A parameter whose input is absent is left out.
-fn drop_nulls(value: &mut Value) {
+pub(crate) fn drop_nulls(value: &mut Value) {
     match value {
         Value::Object(members) => members.retain(|_, member| {
             drop_nulls(member);

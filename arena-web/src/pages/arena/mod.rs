@@ -1,0 +1,118 @@
+//! The page of Enrich Arena and of Web Arena: a composer that is priced as it is typed in, and a run that lands as it is watched.
+
+mod composer;
+mod draft;
+mod lanes;
+mod lineup;
+mod results;
+mod run;
+mod summary;
+mod upload;
+
+use arena_core::{Caller, Family, Mode, RunError, RunId, Task};
+use askama::Template;
+use askama_web::WebTemplate;
+use axum::extract::State;
+use axum::http::StatusCode;
+use axum::response::{IntoResponse, Redirect, Response};
+use axum::routing::{get, post};
+use axum::{Extension, Router};
+use serde::Deserialize;
+
+use self::composer::Composer;
+use self::draft::Draft;
+use self::run::{RunView, View};
+use super::history::History;
+use super::{Shell, assets, parts};
+use crate::app::App;
+use crate::error::WebError;
+use crate::extract::{Params, Visitor};
+
+pub fn routes(family: Family) -> Router<App> {
+    let of_run = Router::new()
+        .route("/", get(run::show))
+        .route("/events", get(run::events))
+        .route("/stop", post(run::stop))
+        .route("/resume/plan", post(run::plan_resume))
+        .route("/resume/start", post(run::start_resume))
+        .route("/results/{cell}", get(results::detail).post(results::report))
+        .route("/results/{cell}/rating", post(run::rate))
+        .route("/results/{cell}/{extra}", post(run::buy));
+    let path = parts::path(&family);
+    Router::new()
+        .route(path, get(page).layer(Extension(family)))
+        .route(&format!("{path}/compose"), post(composer::compose))
+        .nest(&format!("{path}/runs/{{id}}"), of_run)
+}
+
+/// As text, because a stale or mistyped link should still open the page.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Address {
+    #[serde(alias = "capability")]
+    task: String,
+    input: String,
+    mode: String,
+    run: Option<String>,
+    link: Option<String>,
+}
+
+#[derive(Template, WebTemplate)]
+#[template(path = "arena/page.html")]
+struct Whole {
+    family: Family,
+    shell: Shell,
+    history: History,
+    composer: Composer,
+    run: Option<RunView>,
+    /// The address names a run that cannot be shown.
+    lacks_run: bool,
+    is_link_spent: bool,
+}
+
+async fn page(
+    State(app): State<App>,
+    Extension(family): Extension<Family>,
+    Visitor(caller): Visitor,
+    Params(address): Params<Address>,
+    Params(view): Params<View>,
+) -> Result<Response, WebError> {
+    let id = address.run.as_ref().and_then(|id| id.parse::<RunId>().ok());
+    let (mut history, mut saved) = (History::default(), None);
+    if let Some(caller) = caller {
+        history = History::read(&app, caller, family, None, id).await?;
+        saved = match id {
+            Some(id) => open(&app, caller, id, view).await.map(Some).or_else(absent)?,
+            None => None,
+        };
+    }
+    let (run, draft) = saved.unzip();
+    if let Some(run) = run.as_ref().map(RunView::run).filter(|run| run.plan.task.family() != family) {
+        return Ok(Redirect::to(&format!("{}?run={}", parts::path(&run.plan.task.family()), run.id)).into_response());
+    }
+    let task =
+        family.tasks().find(|task| task.id() == address.task).or(family.tasks().next()).unwrap_or(Task::FindEmail);
+    let draft = draft.unwrap_or_else(|| Draft::new(task, &address.input, &address.mode));
+    let shell = Shell::new(&app, caller, parts::path(&family)).await?;
+    let composer = Composer::unpriced(&app, caller, draft, run.as_ref().map(RunView::run)).await?;
+    let lacks_run = address.run.is_some() && run.is_none();
+    let status = if lacks_run && caller.is_some() { StatusCode::NOT_FOUND } else { StatusCode::OK };
+    Ok((status, Whole { family, shell, history, composer, run, lacks_run, is_link_spent: address.link.is_some() })
+        .into_response())
+}
+
+async fn open(app: &App, caller: Caller, id: RunId, view: View) -> Result<(RunView, Draft), RunError> {
+    let shown = RunView::read(app, caller, id, view).await?;
+    Ok((shown, Draft::of_run(app, caller, id).await?))
+}
+
+fn absent<T>(error: RunError) -> Result<Option<T>, RunError> {
+    if matches!(error, RunError::NotFound) { Ok(None) } else { Err(error) }
+}
+
+fn mode_name(mode: &Mode) -> &'static str {
+    match mode {
+        Mode::Battle => "battle",
+        Mode::Waterfall => "waterfall",
+    }
+}
