@@ -7,6 +7,9 @@ use serde::Deserialize;
 use super::file::Jq;
 use crate::provider::jq::Program;
 
+/// Enough to find ten usable ones. A vendor that takes no limit may send thousands, which are only counted.
+const MOST_MAPPED_ROWS: usize = 100;
+
 #[derive(Deserialize)]
 pub(super) struct Expression(String);
 
@@ -83,9 +86,13 @@ impl Rules<'_> {
             .output
             .iter()
             .map(|(name, field)| Ok(format!("{name}: {}", value(Some(field), &format!("output.{name}"), jq)?)));
-        let mut fields = fields.collect::<Result<Vec<_>, String>>()?.join(", ");
+        let fields = fields.collect::<Result<Vec<_>, String>>()?.join(", ");
+        let mut answer = format!("{{class: \"answer\", output: {{{fields}}}}}");
         if let Some(rows) = self.rows {
-            fields = format!("rows: [{}? | {{{fields}}}]", rows.checked("rows", jq)?);
+            let (rows, mapped) = (rows.checked("rows", jq)?, format!("$rows[:{MOST_MAPPED_ROWS}] | map({{{fields}}})"));
+            answer = format!(
+                "([{rows}?] as $rows | {{class: \"answer\", results: ($rows | length), output: {{rows: ({mapped})}}}})"
+            );
         }
         Ok(Program::new(format!(
             r#"if {bad_key} then {{class: "bad_key"}}
@@ -94,7 +101,7 @@ impl Rules<'_> {
             elif {other} then {{class: "error"}}
             else
               if {miss} then {{class: "miss"}}
-              elif is_ok and {ok} then {{class: "answer", output: {{{fields}}}}}
+              elif is_ok and {ok} then {answer}
               else {{class: "error"}} end
               + {{reported: ([{reported} | tonumber? | numbers][0]), free: ({free} == true)}}
             end"#

@@ -131,10 +131,10 @@ fn a_failure_is_not_taken_for_a_miss() {
 
 #[test]
 fn rows_past_the_tenth_are_billed_but_not_shown() {
-    let rows: Vec<_> = (0..14).map(|at| json!({"full_name": format!("Person {at}")})).collect();
+    let rows: Vec<_> = (0..140).map(|at| json!({"full_name": format!("Person {at}")})).collect();
     let (hit, cost) =
         reading(&endpoint("leadmagic.x.employee-finder"), &Sample { status: 200, body: json!({"data": rows}) });
-    assert_eq!((output::rows(&hit.unwrap()).count(), cost), (10, Micros(14 * 1_250)));
+    assert_eq!((output::rows(&hit.unwrap()).count(), cost), (10, Micros(140 * 1_250)));
 }
 
 #[test]

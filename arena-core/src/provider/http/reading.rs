@@ -29,6 +29,8 @@ struct Judgement {
     class: Class,
     #[serde(default)]
     output: Output,
+    #[serde(default)]
+    results: u32,
     reported: Option<f64>,
     #[serde(default)]
     free: bool,
@@ -70,10 +72,11 @@ impl Reading {
             received.headers.iter().filter_map(|(name, value)| Some((name.as_str(), value.to_str().ok()?.to_owned())));
         let variables = [usize::from(status.as_u16()).into(), jq::object(headers), text.to_owned().into()];
         let judgement = self.program.run(json.unwrap_or_default(), variables).map(Judgement::deserialize);
-        let Some(Ok(Judgement { class, output, reported, free })) = judgement else {
+        let Some(Ok(Judgement { class, output, results, reported, free })) = judgement else {
             return unreadable("the catalog could not map the reply");
         };
-        let usage = Usage { reported, waived: free || !(succeeded || self.bills_miss_status), ..Usage::default() };
+        let usage =
+            Usage { results, reported, waived: free || !(succeeded || self.bills_miss_status), ..Usage::default() };
         match class {
             Class::BadKey => failed(Fault::BadKey),
             Class::OutOfCredit => failed(Fault::OutOfCredit),
