@@ -66,6 +66,14 @@ impl TryFrom<String> for Cell {
     type Error = &'static str;
 
     fn try_from(text: String) -> Result<Self, Self::Error> {
+        text.parse()
+    }
+}
+
+impl std::str::FromStr for Cell {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
         let cell = text.split_once('-').and_then(|(subject, slot)| {
             let subject = u64::from_str_radix(subject, if subject.len() == 16 { 16 } else { 10 }).ok()?;
             Some(Self { subject: Subject(subject.cast_signed()), slot: slot.parse::<u8>().ok()?.into() })

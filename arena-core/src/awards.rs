@@ -57,7 +57,8 @@ impl Run {
         let is_finished_battle = self.plan.mode == Mode::Battle && self.state() == RunState::Completed;
         let is_web = self.plan.task.family() == Family::Web;
         let awards = match self.plan.entry_count {
-            _ if self.is_running() => Awards::default(),
+            // A comparison is won by votes.
+            _ if self.is_running() || self.plan.task == Task::Chat => Awards::default(),
             1 if is_web && is_finished_battle => contest(&those(&vendors, |tally| tally.kept > 0)),
             1 if !is_web => single(&vendors, is_finished_battle),
             // A Waterfall's later vendors get only the hard entries, so its figures do not compare.

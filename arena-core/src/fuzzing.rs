@@ -8,6 +8,7 @@ use reqwest::StatusCode;
 use reqwest::header::{HeaderMap, HeaderValue, RETRY_AFTER};
 
 use crate::catalog::{Catalog, Endpoint};
+use crate::chat::{Protocol, Reader};
 use crate::output::normalize;
 use crate::price::Tariff;
 use crate::provider::Appraisal;
@@ -131,6 +132,19 @@ pub fn web(bytes: &[u8]) {
     }
 }
 
+/// The first byte picks a protocol and a size of read, and the rest is a model's reply. The size must make no difference.
+pub fn stream(bytes: &[u8]) {
+    let Some((pick, reply)) = bytes.split_first() else { return };
+    let read = |size: usize| {
+        let mut reader = Reader::new([Protocol::Openai, Protocol::Anthropic, Protocol::Gemini][usize::from(pick % 3)]);
+        reply.chunks(size).for_each(|piece| reader.feed(piece));
+        reader.finish();
+        reader.transcript().usage(0);
+        reader.transcript().clone()
+    };
+    assert_eq!(read(usize::from(pick / 3) + 1), read(usize::MAX));
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -139,6 +153,7 @@ mod tests {
     fn what_the_targets_assert_holds_for_a_sample() {
         entry(b"\0Tarrowby, Dr. Imke\nwww.larkspur.example");
         pricing(&[&[0xff; 40][..], b"basis = 'per_result'\nusd = 1000"].concat());
+        stream(b"\0data: {\"choices\": [{\"delta\": {\"content\": \"<think>a\"}}]}\r\n\r\n");
         web(b"<urlset><url><loc>https://a.example/?a&amp;b</loc></url>");
         import(b"\x04Email\na@x.example\nb\nA@x.example\nc@x.example");
         reply(b"\0\0{\"data\": {\"email\": {\"output\": [{\"address\": \"A <a@X.example>\"}]}}}");

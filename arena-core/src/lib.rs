@@ -35,6 +35,7 @@ mod awards;
 mod books;
 pub mod catalog;
 pub mod chat;
+pub mod comparison;
 mod entry;
 mod execute;
 pub mod export;
@@ -67,7 +68,8 @@ mod trail;
 mod vendors;
 
 pub use arena::{
-    Arena, Builder, ExportError, FeedbackError, GrantError, KeyError, OpenError, QuoteError, RunError, StartError,
+    Arena, Builder, ExportError, FeedbackError, Follower, GrantError, KeyError, OpenError, QuoteError, RunError,
+    StartError,
 };
 pub use attempt::{Answer, Attempt, Cell, Status, Subject};
 pub use awards::Awards;
@@ -85,7 +87,7 @@ pub use price::{Basis, Price, Usage};
 pub use quality::{Freshness, Recall, Scores};
 pub use quote::{Purpose, Quote};
 pub use results::{CellResult, Check, Fate, Glance, Page, Progress, Quality, Row, Verification};
-pub use run::{Closure, Filter, Mean, Run, RunState, Tally, WebTally};
+pub use run::{ChatTally, Closure, Filter, Mean, Run, RunState, Tally, WebTally};
 pub use task::{Family, Shape, ShapeError, Task, UnknownTask};
 pub use trail::Trail;
 pub use vendors::{KeySource, Listing, Vendors};

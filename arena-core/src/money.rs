@@ -141,6 +141,12 @@ impl Rate {
     }
 }
 
+impl fmt::Display for Rate {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        Micros((f64::from(*self) * 1e6).round() as i64).fmt(f)
+    }
+}
+
 impl From<Rate> for f64 {
     /// In dollars.
     fn from(rate: Rate) -> Self {
@@ -186,6 +192,21 @@ fn scale(value: f64, factor: f64, max: f64) -> Option<u64> {
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 #[error("expected {0}")]
 pub struct AmountError(&'static str);
+
+/// For `#[serde(with)]`: an amount that may be unknown, as a number of dollars.
+pub(crate) mod as_usd {
+    use serde::{Deserialize, Deserializer, Serialize, Serializer};
+
+    use super::Micros;
+
+    pub fn serialize<S: Serializer>(amount: &Option<Micros>, serializer: S) -> Result<S::Ok, S::Error> {
+        amount.map(|amount| amount.0 as f64 / 1e6).serialize(serializer)
+    }
+
+    pub fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Micros>, D::Error> {
+        Ok(Option::<f64>::deserialize(deserializer)?.map(|usd| Micros((usd * 1e6).round() as i64)))
+    }
+}
 
 #[cfg(test)]
 mod tests {

@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
 use crate::attempt::Subject;
+use crate::chat::{ChatOptions, Setup};
 use crate::entry::{Entry, Field};
 use crate::money::Micros;
 use crate::price::Basis;
@@ -57,6 +58,9 @@ pub struct Offer {
     pub basis: Basis,
     /// The cost of one hit.
     pub estimate: Micros,
+    /// The chosen settings that a model cannot be sent.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub not_applied: Vec<String>,
     /// Changes with the endpoint's request, mapping or price, but not with its key or address.
     pub(crate) fingerprint: String,
 }
@@ -88,6 +92,9 @@ pub struct Plan {
     /// The judge, once for each vendor's hits and, for pages, once more for the list of facts. Empty without quality checks.
     #[serde(default)]
     pub(crate) judges: Vec<Offer>,
+    /// What models are given besides the prompt.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub chat: Option<Box<Setup>>,
     /// Some entries say which links they expect.
     #[serde(default)]
     pub has_expected: bool,
@@ -97,7 +104,7 @@ pub struct Plan {
     pub until_valid: bool,
     /// The length of the list.
     pub entry_count: u32,
-    /// The list's first entry, which names the run in a history.
+    /// The list's first entry, which names the run in a history. A long prompt is cut.
     pub first_entry: Entry,
     /// The form of the file that the list came from.
     pub(crate) layout: Option<Layout>,
@@ -126,6 +133,8 @@ pub struct Options {
     pub quality: bool,
     /// `jev` or a `host/model`; [the usual one](crate::Vendors::judge) if absent.
     pub judge: Option<String>,
+    /// For `models.chat`, whose vendors are written as `host/model`.
+    pub chat: ChatOptions,
 }
 
 /// What the vendor in a slot is there for.
@@ -140,8 +149,10 @@ pub(crate) enum Duty {
 
 impl Options {
     /// Puts the offers in the order that the run will keep.
-    pub(crate) fn arrange(&self, offers: &mut [Offer], rng: &mut impl Rng) {
+    pub(crate) fn arrange(&self, task: Task, offers: &mut [Offer], rng: &mut impl Rng) {
         match self.mode {
+            _ if task == Task::Chat && self.chat.blind => offers.shuffle(rng),
+            Mode::Battle if task == Task::Chat => {}
             Mode::Battle => offers.shuffle(rng),
             Mode::Waterfall if self.keep_order => {}
             Mode::Waterfall => offers.sort_by_key(|offer| offer.estimate),

@@ -124,7 +124,9 @@ pub(crate) struct Tariff {
 impl Tariff {
     /// The cost of a hit that returns everything asked for.
     pub fn estimate(&self) -> Micros {
-        self.cost(true, self.requested).unwrap_or_default()
+        // Writing a prompt to a host's cache may cost more than only reading it.
+        let cached = Usage { cache_write_tokens: self.requested.input_tokens, ..self.requested };
+        self.cost(true, self.requested).max(self.cost(true, cached)).unwrap_or_default()
     }
 
     /// Whether no call can cost anything, however it ends.

@@ -9,7 +9,7 @@ use sha2::{Digest, Sha256};
 
 use crate::arena::OpenError;
 use crate::catalog::{Catalog, Endpoint, Needs, Vendor};
-use crate::chat::{Host, Model};
+use crate::chat::{Host, Listing, Model, Setup};
 use crate::entry::Field;
 use crate::execute::Lane;
 use crate::judge::{ChatJudge, jev};
@@ -28,6 +28,8 @@ pub(crate) struct Seat {
     /// The key is from the team's keyring, and not from the settings.
     pub has_team_key: bool,
     pub lane: Arc<Lane>,
+    /// For a host.
+    pub listing: Listing,
 }
 
 /// Everything needed to call one endpoint.
@@ -119,18 +121,37 @@ impl Roster {
             return self.serving(self.catalog.vendor(judge)?, task, task.shapes()[0].required).cloned();
         };
         let vendor = Vendor::judging(judge, &model.id.clone(), ChatJudge(model), price.clone(), price);
-        Some(self.route(seat, &vendor, vendor.endpoint(task, task.shapes()[0].required)?))
+        Some(Arc::new(self.route(seat, &vendor, vendor.endpoint(task, task.shapes()[0].required)?)))
     }
 
-    fn model(&self, key: &str) -> Option<(&Arc<Seat>, Model, Price)> {
-        let (host, id) = key.split_once('/').filter(|(_, id)| !id.is_empty())?;
+    /// The route to a `host/model`, priced for the most that these prompts can consume.
+    pub fn chatting(&self, key: &str, setup: &Setup) -> Option<Arc<Route>> {
+        let (seat, model, price) = self.model(key)?;
+        let is_unpriced = price.basis == Basis::Unknown && seat.tier == Tier::Platform;
+        let refusal = model
+            .refusal(&setup.attachments)
+            .or(is_unpriced.then_some("its price is not known, so it needs a key of your own"));
+        let (vendor, (_, not_applied)) = (Vendor::new(key, &model.id, []), model.applicable(setup.sampling));
+        let endpoint = Endpoint {
+            requested: setup.most_usage(),
+            excluded: refusal.map(String::from),
+            ..Endpoint::new(key, Task::Chat, &[Field::Prompt], price, model)
+        };
+        let route = self.route(seat, &vendor, &endpoint);
+        Some(Arc::new(Route { offer: Offer { not_applied, ..route.offer }, ..route }))
+    }
+
+    pub fn model(&self, key: &str) -> Option<(&Arc<Seat>, Model, Price)> {
+        let (host, id) =
+            key.split_once('/').filter(|(_, id)| (1..=200).contains(&id.len()) && !id.contains(char::is_control))?;
         let (seat, host) = (self.seat(host)?, self.catalog.vendor(host)?.host.clone()?);
         let price = match seat.access.model_prices.get(id) {
             Some(own) => Price::per_token(own.clone()),
             None if seat.access.free.unwrap_or(host.is_local) => Price::default(),
             None => listed_price(&self.catalog, key),
         };
-        Some((seat, Model { host, id: id.to_owned() }, price))
+        let facts = self.catalog.model_prices.models.get(key).cloned().unwrap_or_default();
+        Some((seat, Model { host, id: id.to_owned(), facts }, price))
     }
 
     fn seat_with(&mut self, vendor: &Vendor, mut access: VendorSettings, has_team_key: bool, lane: Option<Arc<Lane>>) {
@@ -146,12 +167,13 @@ impl Roster {
         };
         let lane =
             lane.unwrap_or_else(|| Arc::new(Lane::new(access.concurrency.map_or(vendor.concurrency, u16::from))));
-        let seat = Arc::new(Seat { vendor: vendor.id.clone(), access, tier, has_team_key, lane });
-        let routes = vendor.endpoints.iter().map(|endpoint| self.route(&seat, vendor, endpoint)).collect();
+        let seat =
+            Arc::new(Seat { vendor: vendor.id.clone(), access, tier, has_team_key, lane, listing: Listing::default() });
+        let routes = vendor.endpoints.iter().map(|endpoint| Arc::new(self.route(&seat, vendor, endpoint))).collect();
         self.seats.insert(vendor.id.clone(), (seat, routes));
     }
 
-    fn route(&self, seat: &Arc<Seat>, vendor: &Vendor, endpoint: &Endpoint) -> Arc<Route> {
+    fn route(&self, seat: &Arc<Seat>, vendor: &Vendor, endpoint: &Endpoint) -> Route {
         let (settings, is_platform) = (&self.settings, seat.tier == Tier::Platform);
         let own_rate = match endpoint.task {
             // The operator bears the checks on its own key, within the daily budgets.
@@ -171,18 +193,19 @@ impl Roster {
                 endpoint.price.basis
             },
             estimate: tariff.estimate(),
+            not_applied: Vec::new(),
             fingerprint: hex::encode(&Sha256::digest(format!("{} {tariff:?}", endpoint.revision))[..8]),
         };
         let usual_pace =
             endpoint.pace_with_contact.filter(|_| settings.network.contact.is_some()).unwrap_or(endpoint.pace);
-        Arc::new(Route {
+        Route {
             seat: seat.clone(),
             offer,
             endpoint: endpoint.clone(),
             tariff,
             pace: seat.access.rate_per_second.unwrap_or(usual_pace),
             timeout: settings.limits.call_timeout.max(endpoint.timeout.unwrap_or_default()),
-        })
+        }
     }
 }
 
@@ -191,11 +214,8 @@ fn exposed(access: &VendorSettings) -> Option<&str> {
 }
 
 fn listed_price(catalog: &Catalog, model: &str) -> Price {
-    catalog
-        .model_prices
-        .models
-        .get(model)
-        .map_or(Price::new(Basis::Unknown, Rate::ZERO), |it| Price::per_token(it.clone()))
+    let rates = catalog.model_prices.models.get(model).and_then(|facts| facts.rates.clone());
+    rates.map_or(Price::new(Basis::Unknown, Rate::ZERO), Price::per_token)
 }
 
 /// The host that a table with a `protocol` describes.

@@ -108,11 +108,13 @@ pub struct Limits {
     /// The ceiling of a run whose user sets none.
     #[serde(rename = "run_ceiling_usd", deserialize_with = "usd")]
     pub run_ceiling: Micros,
-    /// The deadline of a call, unless its catalog entry asks for longer.
+    /// The deadline of a call, unless its catalog entry asks for longer. For a model, the longest silence.
     #[serde(rename = "call_timeout_seconds", deserialize_with = "seconds")]
     pub call_timeout: Duration,
     /// How long a run is kept.
     pub retention_days: NonZeroU16,
+    /// How long a run of models is kept; until it is deleted, if absent.
+    pub model_retention_days: Option<NonZeroU16>,
     /// Raw replies kept per run, in MiB.
     pub raw_mb_per_run: u32,
     /// A run is interrupted when its process has been silent for this long.
@@ -128,6 +130,7 @@ impl Default for Limits {
             run_ceiling: Micros::dollars(10),
             call_timeout: Duration::from_secs(90),
             retention_days: const { NonZeroU16::new(30).unwrap() },
+            model_retention_days: None,
             raw_mb_per_run: 256,
             lease: Duration::from_secs(15),
         }

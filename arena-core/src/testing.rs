@@ -47,6 +47,7 @@ pub fn request_line(endpoint: &Endpoint, values: &[&str], key: &str) -> Result<S
         client: &Client::new(Default::default(), Default::default()),
         started_at: NOW,
         case: None,
+        turn: None,
     };
     let request = http(endpoint).template.fill(&call)?;
     let headers = request.headers().iter().filter(|(name, _)| *name != "content-type");
@@ -66,14 +67,16 @@ pub fn plan(task: Task, entry_count: u32, vendors: usize) -> Plan {
         tier: Tier::Platform,
         basis: Basis::PerSuccess,
         estimate: Micros::ZERO,
+        not_applied: Vec::new(),
         fingerprint: String::new(),
     };
-    let (verifiers, judges, has_expected, verify, until_valid, layout, salt) = Default::default();
+    let (chat, verifiers, judges, has_expected, verify, until_valid, layout, salt) = Default::default();
     let (offers, first_entry) = ((0..vendors).map(offer).collect(), list.entries()[0].clone());
     Plan {
         task,
         mode: Mode::Battle,
         offers,
+        chat,
         verifiers,
         judges,
         has_expected,

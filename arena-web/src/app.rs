@@ -3,13 +3,14 @@
 use std::sync::Arc;
 
 use anyhow::{Context, Result};
-use arena_core::{Arena, Caller, OpenError};
+use arena_core::comparison::Comparison;
+use arena_core::{Arena, Caller, OpenError, RunError, RunId};
 
 use crate::accounts::Accounts;
 use crate::home::Home;
 use crate::sandbox::{self, Sandbox};
 use crate::site::Site;
-use crate::sql::Database;
+use crate::sql::{Database, SqlStore};
 
 /// An open installation. Clones share it.
 #[derive(Clone)]
@@ -19,6 +20,7 @@ pub struct App {
     /// Users and their credentials.
     pub accounts: Accounts,
     pub(crate) database: Database,
+    pub(crate) store: SqlStore,
     pub(crate) site: Arc<Site>,
     sandbox: Option<Arc<Sandbox>>,
 }
@@ -29,7 +31,7 @@ impl App {
         let catalog = home.catalog()?;
         let (settings, site) = home.settings(&catalog)?;
         let (database, store) = home.store().await?;
-        let arena = match Arena::builder(store).catalog(catalog).settings(settings).open().await {
+        let arena = match Arena::builder(store.clone()).catalog(catalog).settings(settings).open().await {
             Err(OpenError::Store(error)) => return Err(error.into()),
             opened => opened.with_context(|| home.settings_path().display().to_string())?,
         };
@@ -37,6 +39,7 @@ impl App {
             arena,
             accounts: Accounts::open(database.clone()).await?,
             database,
+            store,
             site: Arc::new(site),
             sandbox: None,
         })
@@ -49,7 +52,7 @@ impl App {
         let (real, site) = home.settings(&catalog)?;
         settings.limits = real.limits;
         let (database, store) = Home { dir: home.dir.join("demo"), ..Home::default() }.store().await?;
-        let arena = Arena::builder(store).catalog(simulated).settings(settings).open().await?;
+        let arena = Arena::builder(store.clone()).catalog(simulated).settings(settings).open().await?;
         if arena.account(Caller::OWNER.team).await?.postings == 0 {
             arena.grant(Caller::OWNER.team, sandbox::CREDIT).await?;
         }
@@ -57,6 +60,7 @@ impl App {
             arena,
             accounts: Accounts::open(database.clone()).await?,
             database,
+            store,
             site: Arc::new(site),
             sandbox: Some(Arc::new(sandbox)),
         })
@@ -65,6 +69,13 @@ impl App {
     /// Whether its vendors and credit are simulated.
     pub fn is_demo(&self) -> bool {
         self.sandbox.is_some()
+    }
+
+    /// Streams are cut at once, so the comparison that comes back has ended.
+    pub(crate) async fn stop_comparison(&self, caller: Caller, id: RunId) -> Result<Comparison, RunError> {
+        self.arena.stop(caller, id).await?;
+        self.arena.wait(caller, id).await?;
+        self.arena.comparison(caller, id).await
     }
 
     /// Lets calls in flight land, and closes the database.

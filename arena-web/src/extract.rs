@@ -170,10 +170,14 @@ impl Fields {
         self.all(name).next().unwrap_or_default()
     }
 
-    /// A file's name and content. A browser sends an input with no file as one without a name.
-    pub fn file(&self, name: &str) -> Option<(&str, &Bytes)> {
-        let part = self.0.iter().find(|part| part.name == name)?;
-        Some((part.file_name.as_deref().filter(|name| !name.is_empty())?, &part.bytes))
+    /// Each file's name and content. A browser sends an input with no file as one without a name.
+    pub fn files(&self, name: &'static str) -> impl Iterator<Item = (&str, &Bytes)> {
+        let parts = self.0.iter().filter(move |part| part.name == name);
+        parts.filter_map(|part| Some((part.file_name.as_deref().filter(|name| !name.is_empty())?, &part.bytes)))
+    }
+
+    pub fn file(&self, name: &'static str) -> Option<(&str, &Bytes)> {
+        self.files(name).next()
     }
 }
 

@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, bail};
 use arena_core::catalog::{Catalog, Vendor};
+use arena_core::chat::PriceList;
 use arena_core::settings::Settings;
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use secrecy::{ExposeSecret, SecretString};
@@ -16,6 +17,7 @@ use crate::mistake;
 use crate::site::Site;
 use crate::sql::{Database, Key, SqlStore};
 
+const MODEL_PRICES: &str = "model-prices.json";
 const KEY_VARIABLE: &str = "ARENA_SECRET_KEY";
 
 /// Where an installation keeps its things.
@@ -36,7 +38,7 @@ impl Home {
         self.config.clone().unwrap_or_else(|| self.dir.join("arena.toml"))
     }
 
-    /// The built-in vendors, and those in the `catalog` folder.
+    /// The built-in vendors, and those in the `catalog` folder, with the newest prices of models.
     pub(crate) fn catalog(&self) -> Result<Catalog> {
         let (mut catalog, folder) = (Catalog::builtin(), self.dir.join("catalog"));
         let files = optional(
@@ -48,7 +50,20 @@ impl Home {
             let read = || anyhow::Ok(Vendor::from_toml(&fs::read_to_string(path)?)?);
             catalog.add(read().with_context(|| path.display().to_string())?);
         }
+        let path = self.dir.join(MODEL_PRICES);
+        let read = || anyhow::Ok(optional(fs::read(&path))?.map(|json| serde_json::from_slice(&json)).transpose()?);
+        read()
+            .with_context(|| path.display().to_string())?
+            .into_iter()
+            .for_each(|prices| catalog.model_prices.update(prices));
         Ok(catalog)
+    }
+
+    pub(crate) fn save_model_prices(&self, prices: &PriceList) -> Result<()> {
+        let mut file = tempfile::NamedTempFile::new_in(&self.dir)?;
+        file.write_all(&serde_json::to_vec(prices)?)?;
+        file.as_file().sync_all()?;
+        Ok(file.persist(self.dir.join(MODEL_PRICES)).map(drop)?)
     }
 
     /// The settings file, with keys from the environment on top.

@@ -13,8 +13,10 @@ mod extract;
 mod home;
 mod mistake;
 mod pages;
+mod question;
 mod sandbox;
 mod server;
+mod sharing;
 mod site;
 pub mod sql;
 

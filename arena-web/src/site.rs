@@ -18,6 +18,7 @@ pub struct Site {
 pub struct Arenas {
     pub enrich: bool,
     pub web: bool,
+    pub model: bool,
 }
 
 #[derive(Debug, Deserialize)]
@@ -29,14 +30,14 @@ pub struct Link {
 
 impl Default for Arenas {
     fn default() -> Self {
-        Self { enrich: true, web: true }
+        Self { enrich: true, web: true, model: true }
     }
 }
 
 impl Arenas {
     /// Those that are on, in the order of the header.
     pub fn families(&self) -> impl Iterator<Item = Family> {
-        [(Family::Enrich, self.enrich), (Family::Web, self.web)]
+        [(Family::Enrich, self.enrich), (Family::Web, self.web), (Family::Model, self.model)]
             .into_iter()
             .filter_map(|(family, is_on)| is_on.then_some(family))
     }

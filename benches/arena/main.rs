@@ -1,8 +1,9 @@
 //! Times `arena serve` from outside, against vendors on loopback.
 //!
-//! `cargo bench [-- enrich|web] [ENTRIES…]`. It uses SQLite, or the empty database in `ARENA_BENCH_DATABASE_URL`.
+//! `cargo bench [-- enrich|web|models] [ENTRIES…]`. It uses SQLite, or the empty database in `ARENA_BENCH_DATABASE_URL`.
 //! CPU and memory are the server's own, read from Linux's `/proc`.
 
+mod models;
 mod pages;
 mod server;
 mod vendors;
@@ -21,13 +22,17 @@ const LEAST_ENTRIES: usize = 10_000;
 
 #[tokio::main(flavor = "current_thread")]
 async fn main() -> Result<()> {
-    let chosen: Vec<_> = std::env::args().filter(|argument| ["enrich", "web"].contains(&argument.as_str())).collect();
+    let chosen: Vec<_> =
+        std::env::args().filter(|argument| ["enrich", "web", "models"].contains(&argument.as_str())).collect();
     let wants = |arena: &str| chosen.is_empty() || chosen.iter().any(|name| name == arena);
     if wants("enrich") {
         enrich().await?;
     }
     if wants("web") {
         web::run().await?;
+    }
+    if wants("models") {
+        models::run().await?;
     }
     Ok(())
 }

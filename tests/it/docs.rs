@@ -24,7 +24,7 @@ async fn the_list_of_vendors_matches_the_catalog() {
         };
         writeln!(tables, "| {name} | `{}` | {needs} |", vendor.id).unwrap();
     }
-    for task in Task::ALL {
+    for task in Task::ALL.iter().filter(|task| **task != Task::Chat) {
         writeln!(tables, "\n## {} (`{task}`)\n", task.label()).unwrap();
         tables.push_str("| Input | Vendor | Estimate | Billed | Price as of |\n|---|---|--:|---|---|\n");
         for shape in task.shapes() {

@@ -146,6 +146,11 @@ async fn every_task_and_shape_finds_its_examples_in_the_demo() {
     for run in runs {
         let run = server.ended(&run).await;
         assert!(each(&run, "state").as_array().unwrap().iter().all(|state| state == "hit" || state == "miss"), "{run}");
-        assert_eq!((&run["found"], &run["simulated"]), (&json!(2), &json!(true)), "{}", run["identity"]);
+        assert_eq!(
+            (&run["found"], &run["simulated"]),
+            (&json!(run["identities"].as_array().unwrap().len()), &json!(true)),
+            "{}",
+            run["identity"]
+        );
     }
 }

@@ -7,6 +7,8 @@ mod crash;
 mod docs;
 mod enrich;
 mod keyless;
+mod models;
+mod models_browser;
 mod setup;
 mod store;
 mod support;

@@ -63,6 +63,17 @@ pub enum QuoteError {
     /// Nobody can check the task's contacts.
     #[error("no verifier is available; add a key for one")]
     NoVerifiers,
+    /// A model that was named cannot be asked.
+    #[error("{key:.80}: {why}")]
+    Model {
+        /// As it was given.
+        key: String,
+        /// The reason.
+        why: String,
+    },
+    /// A choice is out of range, or does not go with another.
+    #[error("{0}")]
+    Invalid(&'static str),
     /// The judge that was asked for cannot be called.
     #[error("that judge is not available: {0}")]
     NoJudge(String),
@@ -151,6 +162,9 @@ pub enum FeedbackError {
     /// The cell is not a hit.
     #[error("only a result with an answer can be rated, reported or selected")]
     NoAnswer,
+    /// The model was never asked, or is still writing.
+    #[error("only an answer that has ended can be voted for")]
+    NotFinal,
     /// A verdict has to wait for the run to end.
     #[error("the run is still running")]
     StillRunning,

@@ -23,7 +23,7 @@ const BATCHES_AT_ONCE: usize = 2;
 impl Arena {
     /// Writes a run as a file, and gives the writer back flushed. The writer is used on a thread that may block.
     ///
-    /// A long run takes no more memory than a short one.
+    /// A long run takes no more memory than a short one. A blind comparison is revealed.
     pub async fn export<W: Write + Send + 'static>(
         &self,
         caller: Caller,
@@ -31,6 +31,9 @@ impl Arena {
         export: Export,
         writer: W,
     ) -> Result<W, ExportError> {
+        if !self.run(caller, id).await?.hidden().is_empty() {
+            self.reveal(caller, id, None).await?;
+        }
         let run = Arc::new(self.run(caller, id).await?);
         let mut batches = match export.form {
             Form::Rows => self.answers(run.clone()).boxed(),
@@ -57,7 +60,8 @@ impl Arena {
 
     fn answers(&self, run: Arc<Run>) -> impl Stream<Item = Result<Batch, RunError>> + '_ {
         let count = run.plan.layout.map_or(run.plan.entry_count, |layout| layout.lines);
-        let stride = (BATCH_BYTES / run.largest_answer.max(1)).clamp(1, MOST_BATCH_ROWS);
+        let answers_per_row = if export::is_side_by_side(&run.plan) { run.plan.offers.len() } else { 1 };
+        let stride = (BATCH_BYTES / (run.largest_answer * answers_per_row).max(1)).clamp(1, MOST_BATCH_ROWS);
         let read = move |start: u32| {
             let (arena, run) = (self.clone(), run.clone());
             tokio::spawn(async move { arena.read_answers(&run, start..count.min(start + stride as u32)).await })
@@ -83,11 +87,16 @@ impl Arena {
         let at = |subject: Subject| (subject.0 - i64::from(positions.start)) as usize;
         let mut answers = Vec::new();
         for (subject, trail) in snapshot.trails_in(run.id, Subject::entries(positions.clone())).await? {
-            answers.extend(trail.answer(&run.plan).map(|step| Cell { subject, slot: step.slot }));
+            match export::is_side_by_side(&run.plan) {
+                true => answers.extend(trail.steps().iter().map(|step| Cell { subject, slot: step.slot })),
+                false => answers.extend(trail.answer(&run.plan).map(|step| Cell { subject, slot: step.slot })),
+            }
             briefs[at(subject)].trail = trail;
         }
         for attempt in snapshot.attempts(run.id, &answers).await? {
-            briefs[at(attempt.cell.subject)].output = attempt.answer.output;
+            briefs[at(attempt.cell.subject)]
+                .outputs
+                .extend(attempt.answer.output.map(|output| (attempt.cell.slot, output)));
         }
         Ok(Batch::Rows { lines, briefs })
     }

@@ -3,7 +3,7 @@
 use super::reading::read_row;
 use super::{Arena, FeedbackError};
 use crate::attempt::{Cell, Status};
-use crate::execute::{Action, Step};
+use crate::execute::Action;
 use crate::feedback::{Evaluation, Report, Thumb};
 use crate::id::{Caller, RunId};
 use crate::run::Run;
@@ -63,6 +63,6 @@ impl Arena {
     }
 
     async fn record(&self, caller: Caller, run: RunId, action: Action) -> Result<(), FeedbackError> {
-        Ok(self.engine.apply_now(&[Step { run, team: caller.team, action }]).await.map(drop)?)
+        Ok(self.change(caller, run, action).await?)
     }
 }

@@ -1,9 +1,11 @@
 //! The one facade that callers use.
 
+mod comparing;
 mod credit;
 mod error;
 mod exporting;
 mod feedback;
+mod following;
 mod keys;
 mod quoting;
 mod reading;
@@ -14,6 +16,7 @@ mod tests;
 use std::sync::Arc;
 
 pub use error::{ExportError, FeedbackError, GrantError, KeyError, OpenError, QuoteError, RunError, StartError};
+pub use following::Follower;
 use jiff::Timestamp;
 use tokio_util::sync::DropGuard;
 

@@ -5,6 +5,8 @@ use std::collections::BTreeMap;
 use super::reading::{read_row, read_trails};
 use super::{Arena, QuoteError};
 use crate::attempt::Cell;
+use crate::chat::Setup;
+use crate::comparison::MOST_MODELS;
 use crate::entry::Field;
 use crate::id::{Caller, QuoteId, RunId};
 use crate::list::List;
@@ -13,8 +15,9 @@ use crate::output::Finding;
 use crate::plan::{Dropped, MOST_VENDORS, Options, Plan, Slots};
 use crate::quote::{Calls, Purpose, Quote};
 use crate::results::Verification;
-use crate::run::Closure;
+use crate::run::{Closure, Run};
 use crate::store::{Changes, Lock};
+use crate::task::Task;
 use crate::vendors::Repriced;
 
 /// Per user. Pages quote as people type, so the oldest make way.
@@ -23,19 +26,50 @@ const MOST_UNSTARTED_QUOTES: u32 = 100;
 impl Arena {
     /// Prices a list. The quote can be [started](Arena::start) for five minutes.
     pub async fn quote(&self, caller: Caller, list: &List, options: &Options) -> Result<Quote, QuoteError> {
+        let quote = self.price(caller, list, options).await?;
+        let (run, files) = (quote.run, &options.chat.attachments);
+        let changes = Changes {
+            lists: vec![(run, list.entries().clone())],
+            sheets: list.source().map(|source| (run, source.lines.clone())).into_iter().collect(),
+            attachments: (quote.plan.chat.is_some() && !files.is_empty())
+                .then(|| (run, files.clone()))
+                .into_iter()
+                .collect(),
+            ..Changes::default()
+        };
+        Ok(self.save(quote, changes).await?.redacted())
+    }
+
+    /// The same figures without keeping the list, and so without a quote that can be started or a refusal for the ceiling.
+    pub async fn preview(&self, caller: Caller, list: &List, options: &Options) -> Result<Quote, QuoteError> {
+        Ok(self.price(caller, list, options).await?.redacted())
+    }
+
+    async fn price(&self, caller: Caller, list: &List, options: &Options) -> Result<Quote, QuoteError> {
         let (task, entries) = (list.task(), list.entries());
         let vendors = self.vendors(Some(caller.team)).await?;
-        let (mut offers, dropped) = vendors.line_up(task, list.shape(), options.vendors.as_deref())?;
+        let chat = (task == Task::Chat)
+            .then(|| Setup::new(&options.chat, entries))
+            .transpose()
+            .map_err(QuoteError::Invalid)?;
+        let (mut offers, dropped) = match &chat {
+            Some(setup) => (vendors.line_up_models(setup, options.vendors.as_deref())?, Vec::new()),
+            None => vendors.line_up(task, list.shape(), options.vendors.as_deref())?,
+        };
+        if chat.is_some() && entries.len() == 1 && offers.len() > MOST_MODELS {
+            return Err(QuoteError::Invalid("one prompt can be put to at most four models"));
+        }
         if offers.is_empty() {
             return Err(QuoteError::NoVendors(Dropped::summarize(&dropped)));
         }
-        options.arrange(&mut offers, &mut rand::rng());
+        options.arrange(task, &mut offers, &mut rand::rng());
         let is_verified = options.verify || options.until_valid;
         let verifiers = if is_verified { vendors.verifiers(task, options.verifiers.as_deref())? } else { Vec::new() };
         let judges =
             if options.quality { vendors.judges(task, offers.len(), options.judge.as_deref())? } else { Vec::new() };
         let plan = Plan {
             judges,
+            chat: chat.map(Box::new),
             has_expected: entries.iter().any(|entry| entry.get(Field::Expected).is_some()),
             task,
             mode: options.mode,
@@ -44,7 +78,7 @@ impl Arena {
             until_valid: options.until_valid && !verifiers.is_empty(),
             verifiers,
             entry_count: entries.len() as u32,
-            first_entry: entries[0].question(),
+            first_entry: entries[0].opening(),
             layout: list.source().map(|source| source.layout),
             salt: rand::random(),
         };
@@ -60,9 +94,7 @@ impl Arena {
         }
         let (run, calls) = (RunId::random(), Calls::owed(&plan, Slots::ALL, &BTreeMap::new()));
         let ceiling = options.max_cost.unwrap_or(self.engine.limits.run_ceiling);
-        let quote = Quote { id: run.into(), dropped, ceiling, ..self.draft(caller, run, Purpose::Start, plan, calls) };
-        let sheets = list.source().map(|source| (run, source.lines.clone())).into_iter().collect();
-        self.save(quote, Changes { lists: vec![(run, entries.clone())], sheets, ..Changes::default() }).await
+        Ok(Quote { id: run.into(), dropped, ceiling, ..self.draft(caller, run, Purpose::Start, plan, calls) })
     }
 
     /// Prices the cells and checks of an ended run that were never dispatched, at today's prices.
@@ -72,6 +104,7 @@ impl Arena {
     pub async fn quote_resume(&self, caller: Caller, id: RunId, max_cost: Option<Micros>) -> Result<Quote, QuoteError> {
         let mut snapshot = self.engine.store.read().await?;
         let run = self.started_run(&mut *snapshot, caller, id).await?;
+        in_the_open(&run)?;
         if !run.can_resume() {
             return Err(if run.is_running() { QuoteError::StillRunning } else { QuoteError::NothingToResume });
         }
@@ -101,6 +134,7 @@ impl Arena {
     pub async fn quote_try(&self, caller: Caller, id: RunId, cell: Cell) -> Result<Quote, QuoteError> {
         let mut snapshot = self.engine.store.read().await?;
         let run = self.started_run(&mut *snapshot, caller, id).await?;
+        in_the_open(&run)?;
         if !read_row(&mut *snapshot, &run, cell).await?.results[cell.slot].can_try {
             return Err(QuoteError::CannotTry);
         }
@@ -154,4 +188,9 @@ impl Arena {
         transaction.commit(changes).await?;
         Ok(quote)
     }
+}
+
+/// The price of one model's call would say which model it is.
+fn in_the_open(run: &Run) -> Result<(), QuoteError> {
+    if run.hidden().is_empty() { Ok(()) } else { Err(QuoteError::Invalid("reveal the comparison's models first")) }
 }

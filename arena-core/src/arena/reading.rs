@@ -8,7 +8,7 @@ use futures_util::{Stream, stream};
 use jiff::{SignedDuration, Timestamp};
 
 use super::{Arena, RunError};
-use crate::attempt::{Cell, Subject};
+use crate::attempt::{Attempt, Cell, Subject};
 use crate::entry::Entry;
 use crate::execute::Watch;
 use crate::id::{Caller, RunId};
@@ -136,7 +136,8 @@ impl Arena {
             Some(id) => Some(self.started_run(&mut *snapshot, caller, id).await?),
             None => None,
         };
-        Ok(snapshot.history(caller, family, self.engine.now(), before.as_ref(), limit).await?)
+        let runs = snapshot.history(caller, family, self.engine.now(), before.as_ref(), limit).await?;
+        Ok(runs.into_iter().map(Run::redacted).collect())
     }
 
     /// Follows a run, in whichever process it runs.
@@ -165,8 +166,10 @@ impl Arena {
     }
 
     pub(super) fn quoted_run(&self, quote: &Quote, created_at: Timestamp) -> Run {
-        let retention = SignedDuration::from_hours(24 * i64::from(self.engine.limits.retention_days.get()));
-        Run::quoted(quote, created_at, created_at + retention)
+        let limits = &self.engine.limits;
+        let days = if quote.plan.chat.is_some() { limits.model_retention_days } else { Some(limits.retention_days) };
+        let expiry = days.map(|days| created_at + SignedDuration::from_hours(24 * i64::from(days.get())));
+        Run::quoted(quote, created_at, expiry.unwrap_or(Run::NEVER))
     }
 
     async fn any_run(&self, snapshot: &mut dyn Snapshot, caller: Caller, id: RunId) -> Result<Run, RunError> {
@@ -175,9 +178,9 @@ impl Arena {
                 let is_pending =
                     |quote: &Quote| quote.caller == caller && quote.purpose == Purpose::Start && !quote.started;
                 let quote = snapshot.quote(id.into()).await?.filter(is_pending).ok_or(RunError::NotFound)?;
-                Ok(self.quoted_run(&quote, quote.created_at))
+                Ok(self.quoted_run(&quote, quote.created_at).redacted())
             }
-            started => started,
+            started => started.map(Run::redacted),
         }
     }
 }
@@ -246,7 +249,8 @@ async fn read_rows(snapshot: &mut dyn Snapshot, run: &Run, positions: Range<u32>
     let cells = trails
         .iter()
         .flat_map(|(subject, trail)| trail.calls().map(|step| Cell { subject: *subject, slot: step.slot }));
-    let attempts = snapshot.attempts(run.id, &cells.collect::<Vec<_>>()).await?;
+    let mut attempts = snapshot.attempts(run.id, &cells.collect::<Vec<_>>()).await?;
+    attempts.iter_mut().filter(|attempt| run.hidden().contains(attempt.cell.slot)).for_each(Attempt::redact);
     let mut records =
         Records { trails, attempts: attempts.into_iter().map(|attempt| (attempt.cell, attempt)).collect() };
     Ok(positions.zip(entries).map(|(index, entry)| Row::new(run, index, entry, &mut records)).collect())

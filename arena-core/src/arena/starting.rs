@@ -39,7 +39,7 @@ impl Arena {
         // On its own task, so that a caller who hangs up during the commit leaves no run without a driver.
         let arena = self.clone();
         let claim = self.engine.tasks.spawn(async move { arena.claim(caller, quote).await });
-        claim.await.map_err(|_| StartError::Closing)?
+        claim.await.map_err(|_| StartError::Closing)?.map(Run::redacted)
     }
 
     /// Starts a quote that was made for this purpose in this run, and refuses any other.
@@ -81,12 +81,16 @@ impl Arena {
             Purpose::Start => self.quoted_run(&quote, engine.now()),
             _ => self.started_run(reader, caller, quote.run).await?,
         };
-        let Work { inputs, schedule, opening } = work(reader, &run, &quote).await?;
+        let Work { mut inputs, schedule, opening } = work(reader, &run, &quote).await?;
+        if run.plan.chat.as_ref().is_some_and(|setup| !setup.attachments.is_empty()) {
+            inputs.attachments = reader.attachments(run.id).await?;
+        }
         self.admit(reader, &run, &quote).await?;
 
         run.begin(&quote, engine.process, engine.now());
         quote.started = true;
         let (registration, plan) = (engine.register(run.id, id), quote.plan.clone());
+        let feeds = (plan.chat.is_some() && plan.entry_count == 1).then(|| engine.feeds.open(run.id, &routes));
         let changes = Changes {
             quotes: vec![quote],
             runs: vec![run.clone()],
@@ -97,8 +101,17 @@ impl Arena {
         engine.watchers.publish(run.clone());
 
         let signals = registration.signals.clone();
-        let job =
-            Job { engine: engine.clone(), run: run.id, team: caller.team, quote: id, plan, inputs, routes, signals };
+        let job = Job {
+            engine: engine.clone(),
+            run: run.id,
+            team: caller.team,
+            quote: id,
+            plan,
+            inputs,
+            routes,
+            feeds,
+            signals,
+        };
         engine.tasks.spawn(async move {
             job.run(schedule, opening).await;
             drop(registration);

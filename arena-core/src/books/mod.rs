@@ -5,6 +5,7 @@
 //! outcome is unknown is tried again.
 
 mod allowance;
+mod comparison;
 mod feedback;
 #[cfg(test)]
 mod simulation;
@@ -248,7 +249,9 @@ impl Books<'_> {
         let is_whole =
             lost.is_empty() && self.folio.run.tallies.iter().all(|tally| tally.waiting == 0 || tally.closed.is_some());
         for attempt in lost {
-            let answer = Answer::because("the process ended during the call, so it may have been billed");
+            let why = Answer::because("the process ended during the call, so it may have been billed");
+            // What a model had written by its last checkpoint stays.
+            let answer = Answer { output: attempt.answer.output.clone(), ..why };
             let attempt = Attempt { status: Status::Interrupted, answer, ..attempt };
             self.release(&attempt);
             let ticket =

@@ -7,10 +7,12 @@ use serde::Deserialize;
 use serde_json::Value;
 use url::Url;
 
-use super::reader::{Ending, Reader, Transcript, error_message};
+use super::feed::Feed;
+use super::prices::ModelFacts;
+use super::reader::error_message;
 use super::request::Prompt;
 use crate::provider::http::{Received, retry_after};
-use crate::provider::{Call, Fault};
+use crate::provider::{Call, Fault, Outcome, Provider, Reply, async_trait};
 
 /// How a host is spoken to.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize)]
@@ -54,8 +56,26 @@ pub(crate) struct Dialect {
     pub cap: String,
     pub system_role: String,
     pub asks_for_usage: bool,
+    /// The name of the seed.
+    pub seed: String,
+    pub takes_effort: bool,
+    pub pdf: PdfForm,
     /// Added to every request.
     pub extra: BTreeMap<String, Value>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum PdfForm {
+    File,
+    DocumentUrl,
+    None,
+}
+
+/// What a model is asked, and where its answer goes.
+pub(crate) struct Turn<'a> {
+    pub prompt: Prompt<'a>,
+    pub feed: &'a Feed,
 }
 
 /// One model of a host.
@@ -63,11 +83,20 @@ pub(crate) struct Dialect {
 pub(crate) struct Model {
     pub host: Arc<Host>,
     pub id: String,
+    pub facts: ModelFacts,
 }
 
 impl Default for Dialect {
     fn default() -> Self {
-        Self { cap: "max_tokens".into(), system_role: "system".into(), asks_for_usage: true, extra: BTreeMap::new() }
+        Self {
+            cap: "max_tokens".into(),
+            system_role: "system".into(),
+            asks_for_usage: true,
+            seed: "seed".into(),
+            takes_effort: true,
+            pdf: PdfForm::File,
+            extra: BTreeMap::new(),
+        }
     }
 }
 
@@ -83,23 +112,37 @@ impl Host {
 }
 
 impl Model {
-    /// A fault means that nothing was billed, or that nothing is known. A failure after that is the transcript's ending.
-    pub async fn ask(&self, call: &Call<'_>, prompt: &Prompt<'_>) -> Result<Transcript, Fault> {
-        let mut response = match call.client.stream(self.request(call, prompt)?).await? {
-            Ok(response) => response,
-            Err(refusal) => return Err(fault(call, &refusal)),
+    /// A fault means that no answer began. Once one has, the feed says how it ended.
+    pub async fn ask(&self, call: &Call<'_>, Turn { prompt, feed }: &Turn<'_>) -> Result<(), Reply> {
+        let (mut response, began) = match call.client.stream(self.request(call, prompt)?).await? {
+            Ok(begun) => begun,
+            Err(refusal) => {
+                return Err(Reply {
+                    status: Some(refusal.status.as_u16()),
+                    took: Some(refusal.took),
+                    ..fault(call, &refusal).into()
+                });
+            }
         };
-        let mut reader = Reader::new(self.host.protocol);
-        while !reader.is_over()
-            && let Ok(Some(bytes)) = response.chunk().await
-        {
-            reader.feed(&bytes);
-        }
-        let mut transcript = reader.finish();
-        if let Some(Ending::Failed(message)) = &mut transcript.ending {
-            call.redact(message);
-        }
-        Ok(transcript)
+        feed.begin(self.host.protocol, began.into(), prompt.estimated_tokens());
+        while feed.push(response.chunk().await.ok().flatten().as_deref()) {}
+        feed.close();
+        Ok(())
+    }
+}
+
+#[async_trait]
+impl Provider for Model {
+    /// An answer is in the feed, and not in the reply.
+    async fn call(&self, call: Call<'_>) -> Reply {
+        let Some(turn) = call.turn else { return Fault::Refused("a model needs a prompt".into()).into() };
+        self.ask(&call, turn).await.err().unwrap_or(Outcome::Miss.into())
+    }
+}
+
+impl std::fmt::Debug for Turn<'_> {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Turn").finish_non_exhaustive()
     }
 }
 

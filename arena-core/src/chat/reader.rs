@@ -73,16 +73,20 @@ impl Reader {
         self.state.is_over
     }
 
-    pub fn finish(mut self) -> Transcript {
+    pub fn transcript(&self) -> &Transcript {
+        &self.state.transcript
+    }
+
+    pub fn finish(&mut self) {
         // An event that was cut off is no failure of the host's.
         self.events.finish(|data| {
             if data == "[DONE]" || serde_json::from_str::<Value>(data).is_ok() {
                 self.state.read(data);
             }
         });
-        let State { mut think, mut transcript, .. } = self.state;
+        let State { think, transcript, is_over, .. } = &mut self.state;
         think.finish(&mut transcript.reasoning, &mut transcript.text);
-        transcript
+        *is_over = true;
     }
 }
 

@@ -40,6 +40,8 @@ pub enum Field {
     Url,
     /// The addresses and domains that a good answer has, with spaces between. No vendor is sent it.
     Expected,
+    /// What a language model is asked, as it was written.
+    Prompt,
 }
 
 /// Whom an input or a page is about.
@@ -54,7 +56,7 @@ pub enum About {
 }
 
 impl Field {
-    const ALL: [Self; 13] = [
+    const ALL: [Self; 14] = [
         Self::FullName,
         Self::Domain,
         Self::LinkedinUrl,
@@ -68,6 +70,7 @@ impl Field {
         Self::Query,
         Self::Url,
         Self::Expected,
+        Self::Prompt,
     ];
 
     /// The name used in the API, the CLI and catalog files.
@@ -86,6 +89,7 @@ impl Field {
             Self::Query => "q",
             Self::Url => "url",
             Self::Expected => "expected",
+            Self::Prompt => "prompt",
         }
     }
 
@@ -104,12 +108,13 @@ impl Field {
             Self::Query => "Query",
             Self::Url => "Address",
             Self::Expected => "Expected links",
+            Self::Prompt => "Prompt",
         }
     }
 
     /// Whether nearly any text is a value, so that a value says nothing about which field it is.
     pub(crate) fn is_free_text(self) -> bool {
-        matches!(self, Self::Name | Self::Title | Self::Query)
+        matches!(self, Self::Name | Self::Title | Self::Query | Self::Prompt)
     }
 
     /// The canonical form of one value. A LinkedIn address is taken to be a person's.
@@ -129,12 +134,14 @@ impl Field {
         let refuse = |cause| EntryError { field: self, cause };
         let (most_bytes, too_long) = match self {
             Self::Expected => (32_000, "longer than 32,000 bytes"),
+            Self::Prompt => (400_000, "longer than 400,000 bytes"),
             _ => (2_000, "longer than 2,000 bytes"),
         };
         let bounded = |length| if length > most_bytes { Err(refuse(too_long)) } else { Ok(()) };
         bounded(text.len())?;
-        let text = tidy(text);
-        if text.contains(char::REPLACEMENT_CHARACTER) {
+        // Spaces and line breaks mean something to a model.
+        let text = if self == Self::Prompt { text.trim().replace("\r\n", "\n").into() } else { tidy(text) };
+        if self != Self::Prompt && text.contains(char::REPLACEMENT_CHARACTER) {
             return Err(refuse("a character was lost when the text was saved; save it again as UTF-8"));
         }
         let value = match self {
@@ -147,6 +154,7 @@ impl Field {
             Self::Url => page::url(&text).map(String::from),
             Self::Expected => page::expected(&text),
             Self::Query if about == About::Other => Ok(text.into_owned()),
+            Self::Prompt => Ok(text.into_owned()),
             Self::Name | Self::Title if text.contains("://") => Err("this is a web address"),
             Self::Name | Self::Title | Self::Query if is_placeholder(&text) => Err("this only marks a missing value"),
             Self::Name | Self::Title | Self::Query => Ok(text.into_owned()),

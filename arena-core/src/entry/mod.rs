@@ -65,6 +65,18 @@ impl Entry {
         Self(self.0.iter().filter(|(field, _)| *field != Field::Expected).cloned().collect())
     }
 
+    /// Enough of the question to name a run by.
+    pub(crate) fn opening(&self) -> Self {
+        let cut = |(field, value): (Field, Box<str>)| {
+            (field, if field == Field::Prompt { format!("{value:.200}").into() } else { value })
+        };
+        Self(self.question().0.into_iter().map(cut).collect())
+    }
+
+    pub(crate) fn empty() -> Self {
+        Self(Box::default())
+    }
+
     /// What is asked, on one line, for people to read.
     pub fn label(&self) -> String {
         self.iter()
@@ -74,9 +86,13 @@ impl Entry {
             .join(" · ")
     }
 
-    /// Equal for entries that differ only in letter case, which only a web server tells apart.
+    /// Equal for entries that differ only in letter case, which only a web server or a model tells apart.
     pub(crate) fn duplicate_key(&self) -> String {
-        if self.get(Field::Url).is_some() { self.label() } else { self.label().to_lowercase() }
+        if self.get(Field::Url).or(self.get(Field::Prompt)).is_some() {
+            self.label()
+        } else {
+            self.label().to_lowercase()
+        }
     }
 
     /// Also expects what a repeat of it does, since a file may give each expected link a row.

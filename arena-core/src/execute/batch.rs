@@ -4,11 +4,13 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use jiff::Timestamp;
 
-use crate::attempt::{Cell, Subject};
+use crate::attempt::{Attempt, Cell, Subject};
 use crate::books::{Allowance, Books, Clearance, Dispatch, Folio, Landing};
+use crate::comparison::{Category, Criterion};
 use crate::feedback::{Evaluation, Report, Thumb};
 use crate::id::{QuoteId, RunId, TeamId};
 use crate::ledger::{Account, Posting};
+use crate::plan::Slots;
 use crate::run::{Run, RunState};
 use crate::settings::Settings;
 use crate::store::{self, Changes, Lock, Transaction};
@@ -32,6 +34,10 @@ pub(crate) enum Action {
     Rate(Cell, Option<Thumb>),
     Report(Cell, Report),
     Evaluate(Evaluation),
+    Checkpoint(Box<Attempt>),
+    Vote { criterion: Criterion, choice: Option<Cell>, category: Option<Category> },
+    Reveal(Slots),
+    Expire,
 }
 
 #[derive(Debug)]
@@ -57,6 +63,10 @@ impl Action {
             Self::Rate(cell, thumb) => books.rate(cell, thumb),
             Self::Report(cell, report) => books.report(cell, report),
             Self::Evaluate(evaluation) => books.evaluate(evaluation),
+            Self::Checkpoint(attempt) => books.checkpoint(*attempt),
+            Self::Vote { criterion, choice, category } => books.vote(criterion, choice, category),
+            Self::Reveal(slots) => books.reveal(slots),
+            Self::Expire => books.expire(),
         }
         Receipt::Done
     }
@@ -138,7 +148,9 @@ async fn load(transaction: &mut dyn Transaction, steps: &[Step]) -> store::Resul
                 named.insert((*run, cell.subject));
                 folio.stored.extend(transaction.attempts(*run, &[*cell]).await?.pop().map(|attempt| (*cell, attempt)));
             }
-            Action::Finish(..) | Action::Stop | Action::Evaluate(_) => {}
+            Action::Checkpoint(attempt) => named.extend([(*run, attempt.cell.subject)]),
+            Action::Vote { choice, .. } => named.extend(choice.map(|cell| (*run, cell.subject))),
+            Action::Finish(..) | Action::Stop | Action::Evaluate(_) | Action::Reveal(_) | Action::Expire => {}
         }
     }
     // A call that is dispatched in this very batch may also be lost in it.

@@ -9,12 +9,11 @@ use std::time::Duration;
 use futures_util::FutureExt;
 use tokio::time::{Instant, sleep};
 
-use super::Signals;
+use super::{Signals, stream};
 use crate::attempt::{Answer, Attempt, Status};
 use crate::entry::Entry;
 use crate::money::Micros;
-use crate::provider::{Appraisal, Call, Client, Fault, Outcome, Reply};
-use crate::quality::case::Case;
+use crate::provider::{Appraisal, Call, Fault, Outcome, Reply};
 use crate::roster::Route;
 use crate::run::Closure;
 
@@ -34,44 +33,36 @@ enum End {
 }
 
 /// Fills in how the attempt ended, and says whether the run should stop calling this vendor.
-pub(super) async fn make(
-    attempt: &mut Attempt,
-    route: &Route,
-    (entry, case): (&Entry, Option<&Case>),
-    client: &Client,
-    signals: &Signals,
-) -> Option<Closure> {
-    let access = &route.seat.access;
-    let call = Call {
-        entry,
-        key: access.api_key.as_ref(),
-        secret: access.api_secret.as_ref(),
-        base_url: access.base_url.as_ref(),
-        client,
-        started_at: attempt.started_at,
-        case,
-    };
+pub(super) async fn make(attempt: &mut Attempt, route: &Route, call: Call<'_>, signals: &Signals) -> Option<Closure> {
     let mut retries = 0;
-    loop {
+    let (end, took) = loop {
         let began = Instant::now();
-        let end = send(route, call, signals).await;
-        let took = began.elapsed();
-        let Some(pause) = pause_before_retry(&end, retries) else { return conclude(attempt, route, entry, end, took) };
+        let (end, took) = (send(route, call, signals).await, began.elapsed());
+        let Some(pause) = pause_before_retry(&end, retries) else { break (end, took) };
         route.seat.lane.pause(pause);
         if signals.halt.run_until_cancelled(route.seat.lane.wait_turn(route.pace)).await.is_none() {
-            return conclude(attempt, route, entry, end, took);
+            break (end, took);
         }
         retries += 1;
-    }
+    };
+    let closure = conclude(attempt, route, call, end, took);
+    let Answer { raw, detail, .. } = &mut attempt.answer;
+    raw.iter_mut().chain(detail).for_each(|text| call.redact(text));
+    closure
 }
 
 async fn send(route: &Route, call: Call<'_>, signals: &Signals) -> End {
     let reply = AssertUnwindSafe(route.endpoint.provider.call(call)).catch_unwind();
+    // A model bills for as long as it writes, so it has no deadline and gets no grace.
+    let (timeout, grace) = match call.turn {
+        Some(turn) => (stream::silence(turn.feed, route.timeout).left_future(), Duration::ZERO),
+        None => (sleep(route.timeout).right_future(), GRACE),
+    };
     tokio::select! {
         biased;
+        () = signals.stop.cancelled().then(|()| sleep(grace)) => End::Abandoned,
         reply = reply => End::Replied(reply.unwrap_or_else(|_| Fault::Unreadable("the provider panicked".into()).into())),
-        () = sleep(route.timeout) => End::TimedOut,
-        () = signals.stop.cancelled().then(|()| sleep(GRACE)) => End::Abandoned,
+        () = timeout => End::TimedOut,
     }
 }
 
@@ -86,18 +77,27 @@ fn pause_before_retry(end: &End, retries: u32) -> Option<Duration> {
     (retries < MOST_RETRIES && pause <= LONGEST_PAUSE).then_some(pause)
 }
 
-fn conclude(attempt: &mut Attempt, route: &Route, entry: &Entry, end: End, took: Duration) -> Option<Closure> {
-    let millis = |time: Duration| u32::try_from((time.as_micros() + 500) / 1000).ok();
-    attempt.duration_ms = millis(took);
-    let (status, why) = match end {
-        End::Replied(reply) => {
-            attempt.duration_ms = millis(reply.took.unwrap_or(took));
-            return conclude_reply(attempt, route, entry, reply);
-        }
-        End::TimedOut => (Status::Timeout, format!("no answer came within {:?}", route.timeout)),
-        End::Abandoned => (Status::Cancelled, "the run was stopped before the answer came".to_owned()),
+pub(super) fn millis(time: Duration) -> Option<u32> {
+    u32::try_from((time.as_micros() + 500) / 1000).ok()
+}
+
+fn conclude(attempt: &mut Attempt, route: &Route, call: Call<'_>, end: End, took: Duration) -> Option<Closure> {
+    let cut = match &end {
+        End::Replied(_) => None,
+        End::TimedOut if call.turn.is_some() => Some((Status::Timeout, "the host was silent for too long".to_owned())),
+        End::TimedOut => Some((Status::Timeout, format!("no answer came within {:?}", route.timeout))),
+        End::Abandoned => Some((Status::Cancelled, "the run was stopped before the answer came".to_owned())),
     };
-    (attempt.status, attempt.answer) = (status, Answer::because(why));
+    let feed = call.turn.map(|turn| turn.feed).inspect(|feed| feed.close());
+    if feed.and_then(|feed| feed.read(|spoken| stream::conclude(attempt, route, &spoken, cut.clone()))).is_some() {
+        return None;
+    }
+    attempt.duration_ms = millis(took);
+    if let End::Replied(reply) = end {
+        attempt.duration_ms = millis(reply.took.unwrap_or(took));
+        return conclude_reply(attempt, route, call.entry, reply);
+    }
+    (attempt.status, attempt.answer) = cut.map(|(status, why)| (status, Answer::because(why)))?;
     attempt.cost = route.tariff.is_free().then_some(Micros::ZERO);
     None
 }
@@ -129,7 +129,7 @@ fn conclude_reply(attempt: &mut Attempt, route: &Route, entry: &Entry, reply: Re
     None
 }
 
-fn explain(fault: Fault) -> (Option<Closure>, String) {
+pub(crate) fn explain(fault: Fault) -> (Option<Closure>, String) {
     let closing = |closure: Closure, more: String| (Some(closure), format!("{closure}{more}"));
     match fault {
         Fault::Unreachable(cause) => closing(Closure::Unreachable, format!(": {cause}")),

@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::sync::{Mutex, PoisonError};
 
 use crate::attempt::Subject;
+use crate::chat::Attachment;
 use crate::entry::Entry;
 
 #[derive(Default)]
@@ -12,11 +13,12 @@ pub(crate) struct Inputs {
     first: u32,
     entries: Vec<Entry>,
     contacts: Mutex<HashMap<Subject, Entry>>,
+    pub attachments: Vec<Attachment>,
 }
 
 impl Inputs {
     pub fn new(first: u32, entries: Vec<Entry>) -> Self {
-        Self { first, entries, contacts: Mutex::default() }
+        Self { first, entries, ..Self::default() }
     }
 
     pub fn add_contact(&self, subject: Subject, contact: Entry) {

@@ -10,15 +10,18 @@ use tokio::task::JoinSet;
 use tokio::time::sleep;
 
 use super::batch::{Action, Receipt, Step};
-use super::{Engine, Inputs, Signals, call, evidence};
-use crate::attempt::{Cell, Status, Subject};
+use super::{Engine, Feeds, Inputs, Signals, call, evidence, stream};
+use crate::attempt::{Attempt, Cell, Status, Subject};
 use crate::books::{Clearance, Dispatch, Landing};
+use crate::chat::{Feed, Prompt, Turn};
+use crate::entry::Field;
 use crate::id::{QuoteId, RunId, TeamId};
 use crate::output::Finding;
 use crate::plan::{Plan, Slots};
+use crate::provider::Call;
 use crate::quality::Measure;
 use crate::roster::Route;
-use crate::run::RunState;
+use crate::run::{Closure, RunState};
 use crate::schedule::{Event, Schedule};
 use crate::store::{self, StoreError};
 use crate::trail::{Want, wants};
@@ -35,6 +38,8 @@ pub(crate) struct Job {
     pub inputs: Inputs,
     /// By slot. A slot without a route is closed.
     pub routes: Vec<Option<Arc<Route>>>,
+    /// For a comparison, where its followers find the answers as they come.
+    pub feeds: Option<Arc<Feeds>>,
     pub signals: Signals,
 }
 
@@ -133,19 +138,37 @@ impl Job {
             Clearance::Taken(wants) => return Some(Event::Ended(wants)),
             Clearance::Halt => return Some(Event::Halted),
         };
-        let closes = call::make(&mut attempt, route, (&entry, case.as_ref()), &self.engine.client, &self.signals).await;
-        let (finding, contact) = attempt.answer.output.as_ref().map(|it| Finding::of(&self.plan, slot, it)).unzip();
+        let call = Call::new(&entry, &route.seat.access, &self.engine.client, attempt.started_at);
+        let closes = self.make(&mut attempt, route, Call { case: case.as_ref(), ..call }).await;
+        let hit = attempt.answer.output.as_ref().filter(|_| attempt.status == Status::Hit);
+        let (finding, contact) = hit.map(|output| Finding::of(&self.plan, slot, output)).unzip();
         if let (Some(finding), Some(Some(contact)), true) = (finding, contact, self.plan.verify) {
             self.inputs.add_contact(finding.mark, contact);
         }
-        let is_answered = matches!(attempt.status, Status::Hit | Status::Miss);
-        let measure = Measure::of(&self.plan, slot, &entry, attempt.answer.output.as_ref()).filter(|_| is_answered);
+        let measure = Measure::of(&self.plan, &attempt, &entry);
         let receipt = self.submit(Action::Settle(Box::new(Landing { attempt, ticket, finding, measure, closes })));
         // The settlement is already in line, so the dispatch that takes this place can share its commit.
         drop(place);
         match receipt.await? {
             Receipt::Next(wants) => Some(Event::Ended(wants)),
             _ => Some(Event::Halted),
+        }
+    }
+
+    async fn make(&self, attempt: &mut Attempt, route: &Route, call: Call<'_>) -> Option<Closure> {
+        let Some(setup) = &self.plan.chat else { return call::make(attempt, route, call, &self.signals).await };
+        let (shared, own) =
+            (self.feeds.as_ref().and_then(|feeds| feeds.answers[attempt.cell.slot].as_ref()), Feed::default());
+        let (feed, text) = (shared.map_or(&own, |(feed, _)| feed), call.entry.get(Field::Prompt).unwrap_or_default());
+        let prompt =
+            Prompt { system: &setup.system, text, attachments: &self.inputs.attachments, sampling: setup.sampling };
+        let turn = Turn { prompt, feed };
+        let checkpoints =
+            stream::checkpoints(attempt.clone(), feed, |grown| self.submit(Action::Checkpoint(Box::new(grown))));
+        tokio::select! {
+            biased;
+            closes = call::make(attempt, route, Call { turn: Some(&turn), ..call }, &self.signals) => closes,
+            never = checkpoints => never,
         }
     }
 

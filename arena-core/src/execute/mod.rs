@@ -7,6 +7,7 @@ mod evidence;
 mod inputs;
 mod job;
 mod lane;
+mod stream;
 mod supervise;
 mod watchers;
 
@@ -15,10 +16,13 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use batch::Receipt;
 pub(crate) use batch::{Action, Step};
+pub(crate) use call::explain;
 pub(crate) use inputs::Inputs;
 use jiff::Timestamp;
 pub(crate) use job::Job;
 pub(crate) use lane::Lane;
+pub(crate) use stream::Feeds;
+use stream::LiveFeeds;
 use tokio::sync::{mpsc, oneshot};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
@@ -44,10 +48,11 @@ pub(crate) struct Engine {
     pub limits: Limits,
     pub process: ProcessId,
     pub watchers: Watchers,
+    pub feeds: LiveFeeds,
     pub tasks: TaskTracker,
     /// Cancelled when the process is to take no more work.
     pub closing: CancellationToken,
-    client: Client,
+    pub client: Client,
     clock: Clock,
     committer: mpsc::UnboundedSender<commit::Submission>,
     jobs: Mutex<HashMap<QuoteId, (RunId, Signals)>>,
@@ -92,6 +97,7 @@ impl Engine {
             limits: settings.limits,
             process: ProcessId::random(),
             watchers: Watchers::default(),
+            feeds: LiveFeeds::default(),
             tasks: TaskTracker::new(),
             closing: CancellationToken::new(),
             client: Client::new(settings.network, settings.fetch),

@@ -34,7 +34,9 @@ impl Watchers {
 
     pub fn publish(&self, run: Run) {
         if let Some(sender) = self.senders().get(&run.id) {
-            sender.send_if_modified(|seen| (run.version > seen.version).then(|| *seen = Arc::new(run)).is_some());
+            sender.send_if_modified(|seen| {
+                (run.version > seen.version).then(|| *seen = Arc::new(run.redacted())).is_some()
+            });
         }
     }
 

@@ -16,6 +16,7 @@ use serde::Deserialize;
 use self::table::{Datum, Table};
 use crate::arena::{ExportError, RunError};
 use crate::output::OutputField;
+use crate::plan::{Mode, Plan};
 use crate::results::Row;
 use crate::run::Run;
 use crate::sheet::Line;
@@ -116,6 +117,11 @@ pub(crate) fn write<W: Write + Send + 'static>(
     let mut writer = table.finish()?;
     writer.flush()?;
     Ok(writer)
+}
+
+/// Models are asked in order to be read beside each other, so none of their answers is the one to go by.
+pub(crate) fn is_side_by_side(plan: &Plan) -> bool {
+    plan.task == Task::Chat && plan.mode == Mode::Battle
 }
 
 /// Whether a verdict can be given on a task's answers, or is one.

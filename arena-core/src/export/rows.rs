@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::io::{self, Write};
 
 use super::table::{Datum, Table};
-use super::{answer_fields, has_verdict, joined, names, web};
+use super::{answer_fields, has_verdict, is_side_by_side, joined, names, web};
 use crate::attempt::Status;
 use crate::entry::Entry;
 use crate::money::Micros;
@@ -20,13 +20,13 @@ pub(crate) struct Brief {
     index: u32,
     entry: Entry,
     pub trail: Trail,
-    /// Of the hit that is its answer.
-    pub output: Option<Output>,
+    /// By slot: of the hit that is its answer, or of every model.
+    pub outputs: Vec<(usize, Output)>,
 }
 
 impl Brief {
     pub fn new(index: u32, entry: Entry) -> Self {
-        Self { index, entry, trail: Trail::default(), output: None }
+        Self { index, entry, trail: Trail::default(), outputs: Vec::new() }
     }
 }
 
@@ -35,6 +35,10 @@ pub(super) fn headings(plan: &Plan, header: Option<&Line>) -> Vec<String> {
         (Some(header), Some(layout)) => (0..layout.width).map(|column| header.text(column).to_owned()).collect(),
         _ => plan.columns().iter().map(ToString::to_string).collect(),
     };
+    if is_side_by_side(plan) {
+        let added = plan.offers.iter().map(|offer| offer.vendor.as_str()).chain(["cost_usd", "note"]);
+        return own.into_iter().chain(added.map(|name| format!("arena_{name}"))).collect();
+    }
     let answer: Vec<_> = answer_fields(plan.task).map_or(vec!["rows", "row_count"], |fields| names(fields).collect());
     let answer = answer.into_iter().chain(web::headings(plan));
     let added =
@@ -115,17 +119,39 @@ impl<'a> Writer<'a> {
     where
         'a: 'b,
     {
+        if is_side_by_side(&self.run.plan) {
+            return self
+                .run
+                .plan
+                .offers
+                .iter()
+                .map(|_| Datum::Empty)
+                .chain([Micros::ZERO.into(), why.into()])
+                .collect();
+        }
         let mut cells = self.answer(None, None, Scores::default());
         cells.extend(["skipped".into(), Datum::Empty, Micros::ZERO.into(), why.into()]);
         cells
     }
 
     /// A repeat gets the answer at no cost, so that the column adds up to the run's total.
-    fn added<'b>(&self, Brief { entry, trail, output, .. }: &'b Brief, repeats: Option<u32>) -> Vec<Datum<'b>>
+    fn added<'b>(&self, Brief { entry, trail, outputs, .. }: &'b Brief, repeats: Option<u32>) -> Vec<Datum<'b>>
     where
         'a: 'b,
     {
         let (plan, hit) = (&self.run.plan, trail.answer(&self.run.plan));
+        let (output, cost) = (
+            outputs.first().map(|(_, output)| output),
+            if repeats.is_some() { Some(Micros::ZERO) } else { trail.cost() },
+        );
+        if is_side_by_side(plan) {
+            let text =
+                |slot| outputs.iter().find(|(of, _)| *of == slot).and_then(|(_, output)| output.get("text")).into();
+            let state = |slot| trail.step(slot).map_or("not asked", |step| step.status.name());
+            let lacking = (0..plan.offers.len()).filter(|slot| state(*slot) != "hit");
+            let notes = joined(lacking.map(|slot| format!("{}: {}", plan.offers[slot].vendor, state(slot))));
+            return (0..plan.offers.len()).map(text).chain([cost.into(), notes]).collect();
+        }
         let was_invalid = trail.hits().any(|hit| trail.verdict(hit) == Some(Verdict::Invalid));
         let has = |test: fn(Status) -> bool| trail.steps().iter().any(|step| test(step.status));
         let result = match hit {
@@ -137,14 +163,12 @@ impl<'a> Writer<'a> {
             None => "failed",
         };
         let verdict = hit.map_or(was_invalid.then_some(Verdict::Invalid), |hit| hit.verdict.or(trail.verdict(hit)));
-        let cost = if repeats.is_some() { Some(Micros::ZERO) } else { trail.cost() };
         let notices = output.iter().flat_map(|output| Notice::all(plan.task, entry, output, trail.has_disagreement()));
         let notes = notices.map(|notice| notice.to_string());
         let notes = notes.chain(repeats.map(|row| format!("same as row {row}")));
         let notes = notes.chain(cost.is_none().then(|| "the cost of a call is unknown".into()));
         let vendor = hit.map(|hit| plan.offers[hit.slot].vendor.as_str());
-        let mut cells =
-            self.answer(output.as_ref(), verdict, hit.map(|hit| trail.scores(plan, hit.slot)).unwrap_or_default());
+        let mut cells = self.answer(output, verdict, hit.map(|hit| trail.scores(plan, hit.slot)).unwrap_or_default());
         cells.extend([result.into(), vendor.into(), cost.into(), joined(notes)]);
         cells
     }

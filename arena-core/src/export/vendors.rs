@@ -29,6 +29,9 @@ fn compares_links(plan: &Plan) -> bool {
 
 pub(super) fn headings(plan: &Plan) -> Vec<String> {
     let mut headings: Vec<String> = FIGURES.into_iter().chain(web::headings(plan)).map(String::from).collect();
+    if plan.task == Task::Chat {
+        headings.extend(["mean_ttft_ms", "mean_tokens_per_second", "input_tokens", "output_tokens"].map(String::from));
+    }
     if compares_links(plan) {
         headings.extend(["links".into(), "unique_links".into()]);
         headings.extend(plan.offers.iter().map(|offer| format!("shared_with_{}", offer.vendor)));
@@ -44,6 +47,18 @@ pub(super) fn write<W: Write>(table: &mut Table<W>, run: &Run) -> io::Result<()>
         cells.extend([tally.cost.into(), Datum::number(tally.unknown_costs), tally.cost_per_thousand().into()]);
         let totals = tally.web();
         cells.extend(web::means(&run.plan, totals));
+        if run.plan.task == Task::Chat {
+            let it = tally.chat();
+            cells.extend(
+                [
+                    it.ttft_ms.get(),
+                    it.tokens_per_second.get(),
+                    Some(it.input_tokens.sum()),
+                    Some(it.output_tokens.sum()),
+                ]
+                .map(Datum::figure),
+            );
+        }
         if compares_links(&run.plan) {
             cells.extend([totals.links, totals.unique].map(Datum::number));
             let shared = |other| (other != slot).then(|| Datum::number(totals.shared_with(other))).into();

@@ -3,8 +3,8 @@
 use serde_json::{Value, json};
 
 use super::{Judge, Question, Ruling};
-use crate::chat::{Ending, Model, Prompt, estimated_tokens};
-use crate::provider::{Call, Fault, async_trait};
+use crate::chat::{Ending, Feed, Model, Prompt, Sampling, Spoken, Turn};
+use crate::provider::{Call, Fault, Outcome, Reply, async_trait};
 use crate::quality::case::MOST_FACTS;
 
 /// Far more than a verdict takes, since a model's reasoning counts too.
@@ -41,15 +41,22 @@ impl ChatJudge {
     /// Null for a reply that is not one JSON object, though it may be fenced or introduced.
     async fn ask(&self, call: Call<'_>, job: &str, evidence: Value) -> Ruling<Value> {
         let (system, text) = (format!("{UNTRUSTED} {job}"), evidence.to_string());
-        let said =
-            self.0.ask(&call, &Prompt { system: &system, text: &text, max_output_tokens: MOST_OUTPUT_TOKENS }).await?;
-        match &said.ending {
-            Some(Ending::Failed(why)) => return Err(Fault::Unreadable(why.clone())),
-            None if said.text.is_empty() => return Err(Fault::Unreadable("the reply was cut off".into())),
-            _ => {}
+        let (feed, sampling) = (Feed::default(), Sampling { max_tokens: MOST_OUTPUT_TOKENS, ..Sampling::default() });
+        let prompt = Prompt { system: &system, text: &text, attachments: &[], sampling };
+        if let Err(Reply { outcome: Outcome::Failed(fault), .. }) =
+            self.0.ask(&call, &Turn { prompt, feed: &feed }).await
+        {
+            return Err(fault);
         }
-        let object = said.text.find('{').zip(said.text.rfind('}')).and_then(|(start, end)| said.text.get(start..=end));
-        let reply = object.and_then(|object| serde_json::from_str(object).ok()).unwrap_or_default();
-        Ok((reply, said.usage(estimated_tokens(&system) + estimated_tokens(&text))))
+        let ruling = feed.read(|Spoken { transcript: said, usage, .. }| match &said.ending {
+            Some(Ending::Failed(why)) => Err(why.clone()),
+            None if said.text.is_empty() => Err("the reply was cut off".into()),
+            _ => {
+                let object =
+                    said.text.find('{').zip(said.text.rfind('}')).and_then(|(start, end)| said.text.get(start..=end));
+                Ok((object.and_then(|object| serde_json::from_str(object).ok()).unwrap_or_default(), usage))
+            }
+        });
+        ruling.unwrap_or_else(|| Err("no reply came".into())).map_err(Fault::Unreadable)
     }
 }

@@ -33,7 +33,7 @@ pub(crate) fn vendor(lister: Option<(&str, Price)>) -> Vendor {
     let (id, listing) = lister.unwrap_or_else(|| (LISTER, Price::per_token(TokenRates::new(usd(0.15), usd(0.6)))));
     let mut host = Host::new("Jev", Protocol::Openai, Url::parse(GATEWAY).expect("the address is valid"));
     host.dialect.extra.insert("response_format".into(), json!({"type": "json_object"}));
-    let jev = Jev(ChatJudge(Model { host: Arc::new(host), id: id.into() }));
+    let jev = Jev(ChatJudge(Model { host: Arc::new(host), id: id.into(), facts: Default::default() }));
     Vendor {
         needs: Needs::Key,
         concurrency: 16,

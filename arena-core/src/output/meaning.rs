@@ -95,6 +95,7 @@ impl Task {
             Self::VerifyEmail => &[],
             Self::VerifyPhone => &["country_code", "line_type"],
             Self::FindLinkedin => &["linkedin_url"],
+            Self::Chat => return format!("{:.160}", text(output, "text").unwrap_or_default()),
             Self::Fetch => {
                 let page = rows(output).find_map(|row| text(row, "title").or(text(row, "text"))).unwrap_or_default();
                 return format!("{:.160}", page.lines().next().unwrap_or_default());

@@ -20,11 +20,13 @@ use jiff::Timestamp;
 use secrecy::{ExposeSecret, SecretString};
 use url::Url;
 
+use crate::chat::Turn;
 use crate::entry::{Entry, Field};
 use crate::money::Micros;
 use crate::output::{self, Hit, Output};
 use crate::price::{Tariff, Usage};
 use crate::quality::{self, case::Case};
+use crate::settings::VendorSettings;
 use crate::task::Task;
 
 /// Anything shorter is a placeholder, and replacing it would only garble the reply.
@@ -58,9 +60,16 @@ pub struct Call<'a> {
     pub started_at: Timestamp,
     /// What a judge is to judge.
     pub(crate) case: Option<&'a Case>,
+    /// What a model is to answer.
+    pub(crate) turn: Option<&'a Turn<'a>>,
 }
 
-impl Call<'_> {
+impl<'a> Call<'a> {
+    pub(crate) fn new(entry: &'a Entry, access: &'a VendorSettings, client: &'a Client, started_at: Timestamp) -> Self {
+        let (key, secret, base_url) = (access.api_key.as_ref(), access.api_secret.as_ref(), access.base_url.as_ref());
+        Self { entry, key, secret, base_url, client, started_at, case: None, turn: None }
+    }
+
     pub(crate) fn url(&self) -> Option<Url> {
         self.entry.get(Field::Url)?.parse().ok()
     }

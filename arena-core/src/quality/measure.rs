@@ -1,10 +1,13 @@
-//! What a trail keeps of a web answer or a judge's, so that scores and totals need no content.
+//! What a trail keeps of a web answer, a judge's or a model's, so that scores and totals need no content.
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::link::{self, Recall};
-use crate::entry::Entry;
+use crate::attempt::{Attempt, Status};
+use crate::chat::Figures;
+use crate::comparison::names_itself;
+use crate::entry::{Entry, Field};
 use crate::output::{Output, rows, text};
 use crate::plan::Plan;
 use crate::task::{Family, Task};
@@ -29,6 +32,19 @@ pub(crate) struct Measure {
     /// The questions that a judge said yes to.
     #[serde(rename = "y", skip_serializing_if = "Option::is_none")]
     pub yeses: Option<u32>,
+    #[serde(rename = "s", skip_serializing_if = "Option::is_none")]
+    pub speech: Option<Speech>,
+}
+
+/// Of a model's answer, whole or not.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Speech {
+    pub ttft_ms: Option<u32>,
+    pub tokens_per_ten_seconds: Option<u32>,
+    pub input_tokens: Option<u32>,
+    pub output_tokens: Option<u32>,
+    /// Only looked for in a blind comparison.
+    pub names_itself: bool,
 }
 
 /// The figures of one web answer. Each is absent where it does not apply, or is not known.
@@ -48,9 +64,18 @@ pub struct Scores {
 }
 
 impl Measure {
-    /// Of a hit, or without an output of a miss.
-    pub fn of(plan: &Plan, slot: usize, entry: &Entry, output: Option<&Output>) -> Option<Self> {
+    pub fn of(plan: &Plan, attempt: &Attempt, entry: &Entry) -> Option<Self> {
+        let (slot, output) = (attempt.cell.slot, attempt.answer.output.as_ref());
         match plan.task_of(slot) {
+            Task::Chat => {
+                let Figures { ttft_ms, input_tokens, output_tokens, tokens_per_second, .. } = Figures::of(output?);
+                let names_itself = plan.chat.as_ref()?.is_blind
+                    && names_itself(&plan.offer(slot).vendor, entry.get(Field::Prompt)?, text(output?, "text")?);
+                let tokens_per_ten_seconds = tokens_per_second.map(|rate| (rate * 10.0).round() as u32);
+                let speech = Speech { ttft_ms, tokens_per_ten_seconds, input_tokens, output_tokens, names_itself };
+                Some(Self { speech: Some(speech), ..Self::default() })
+            }
+            _ if !matches!(attempt.status, Status::Hit | Status::Miss) => None,
             Task::Grade => Some(Self::of_grade(plan.task, output?)),
             task if task.family() == Family::Web => {
                 let keys = output.map(|output| link::keys(task, entry, output)).unwrap_or_default();

@@ -12,8 +12,8 @@ mod wall;
 
 pub use date::Freshness;
 pub use link::Recall;
-pub(crate) use measure::Measure;
 pub use measure::Scores;
+pub(crate) use measure::{Measure, Speech};
 
 use crate::entry::{Entry, Field};
 use crate::output::{Output, rows, text};

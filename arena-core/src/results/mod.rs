@@ -133,7 +133,7 @@ impl Row {
             entry,
             results,
             fact_listing,
-            cost: trail.cost(),
+            cost: trail.cost().filter(|_| run.hidden().is_empty()),
             answer: trail.answer(&run.plan).map(|step| step.slot),
         }
     }
@@ -201,7 +201,7 @@ impl CellResult {
         }
     }
 
-    /// A hit's fields.
+    /// A hit's fields, or as much of a model's answer as there is.
     pub fn output(&self) -> Option<&Output> {
         self.attempt()?.answer.output.as_ref()
     }

@@ -6,7 +6,7 @@ use crate::entry::Entry;
 use crate::plan::Mode;
 use crate::quality::{Freshness, Scores, case, link};
 use crate::run::Run;
-use crate::task::Task;
+use crate::task::{Family, Task};
 use crate::trail::Trail;
 
 /// How good a web answer is.
@@ -47,7 +47,7 @@ pub enum Check {
 impl Quality {
     pub(super) fn new(run: &Run, lookup: &Attempt, entry: &Entry, trail: &Trail, records: &Records) -> Option<Self> {
         let (plan, Cell { subject, slot }) = (&run.plan, lookup.cell);
-        trail.measure(slot)?;
+        trail.measure(slot).filter(|_| plan.task.family() == Family::Web)?;
         let output = lookup.answer.output.as_ref();
         let attempt = |slot: Option<usize>| records.attempts.get(&Cell { subject, slot: slot? });
         let (grading, listing) = (attempt(plan.grade_slot(slot)), attempt(plan.facts_slot()));

@@ -1,6 +1,8 @@
 //! A started quote, with running totals so that no reader has to add up its attempts.
 
 mod census;
+mod chat;
+mod mean;
 mod tally;
 mod web;
 
@@ -11,9 +13,12 @@ use serde::{Deserialize, Serialize};
 
 use self::census::Census;
 pub use self::census::Filter;
+pub use self::chat::ChatTally;
+pub use self::mean::Mean;
 pub use self::tally::Tally;
-pub use self::web::{Mean, WebTally};
+pub use self::web::WebTally;
 use crate::attempt::Subject;
+use crate::comparison::Ballot;
 use crate::feedback::Evaluation;
 use crate::id::{Caller, ProcessId, QuoteId, RunId};
 use crate::money::Micros;
@@ -102,7 +107,7 @@ pub struct Run {
     pub plan: Plan,
     /// When it started.
     pub created_at: Timestamp,
-    /// When it is deleted.
+    /// When it is deleted. See also [`Run::expires_at`].
     pub keep_until: Timestamp,
     /// Totals by slot.
     pub tallies: Vec<Tally>,
@@ -118,6 +123,8 @@ pub struct Run {
     pub(crate) unspent: Micros,
     /// Entries that have had no call.
     pub(crate) untouched: u32,
+    #[serde(default)]
+    pub(crate) ballot: Ballot,
     pub(crate) census: Census,
     pub(crate) jobs: Vec<Job>,
     /// Its state once it has no job.
@@ -127,6 +134,14 @@ pub struct Run {
 }
 
 impl Run {
+    /// The first day of the year 9999.
+    pub(crate) const NEVER: Timestamp = Timestamp::constant(253_370_764_800, 0);
+
+    /// When it is deleted, unless it is kept until its user deletes it.
+    pub fn expires_at(&self) -> Option<Timestamp> {
+        Some(self.keep_until).filter(|until| *until < Self::NEVER)
+    }
+
     /// The run that a quote would start.
     pub(crate) fn quoted(quote: &Quote, created_at: Timestamp, keep_until: Timestamp) -> Self {
         let plan = quote.plan.clone();
@@ -141,6 +156,7 @@ impl Run {
             found: 0,
             census: Census::new(plan.entry_count),
             evaluation: None,
+            ballot: Ballot::default(),
             ceiling: quote.ceiling,
             version: 0,
             unspent: quote.ceiling,

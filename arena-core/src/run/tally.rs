@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Closure, WebTally};
+use super::{ChatTally, Closure, WebTally};
 use crate::attempt::Status;
 use crate::feedback::Thumb;
 use crate::money::Micros;
@@ -51,6 +51,8 @@ pub struct Tally {
     times: BTreeMap<u32, u32>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(super) web: Option<Box<WebTally>>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    chat: Option<Box<ChatTally>>,
 }
 
 impl Tally {
@@ -89,6 +91,12 @@ impl Tally {
     pub fn web(&self) -> &WebTally {
         static NONE: LazyLock<WebTally> = LazyLock::new(WebTally::default);
         self.web.as_deref().unwrap_or(&NONE)
+    }
+
+    /// What a model's answers add up to.
+    pub fn chat(&self) -> &ChatTally {
+        static NONE: LazyLock<ChatTally> = LazyLock::new(ChatTally::default);
+        self.chat.as_deref().unwrap_or(&NONE)
     }
 
     fn time_at(&self, rank: u32) -> Option<f64> {
@@ -132,6 +140,9 @@ impl Tally {
         add(&mut self.liked, step.thumb == Some(Thumb::Up));
         add(&mut self.valid, trail.verdict(step) == Some(Verdict::Valid));
         add(&mut self.invalid, trail.verdict(step) == Some(Verdict::Invalid));
+        if let Some(speech) = step.measure.as_ref().and_then(|measure| measure.speech) {
+            self.chat.get_or_insert_default().count(speech, sign);
+        }
         if let Some(millis) = step.duration_ms.filter(|_| trail.is_kept(step)) {
             let millis = if entry_count <= MOST_EXACTLY_TIMED { millis } else { two_figures(millis) };
             add(self.times.entry(millis).or_default(), true);

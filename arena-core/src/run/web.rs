@@ -4,12 +4,10 @@ use std::collections::HashMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::Tally;
+use super::{Mean, Tally};
 use crate::attempt::Status;
 use crate::plan::{Mode, Plan, Slots};
 use crate::trail::Trail;
-
-const MILLION: f64 = 1e6;
 
 /// One vendor's web totals.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -29,31 +27,6 @@ pub struct WebTally {
     pub unique: u32,
     /// In a Battle, by slot, those that the other vendor gave too.
     shared: Vec<u32>,
-}
-
-/// An average that a value can be taken out of again without a trace.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Mean(i64, u32);
-
-impl Mean {
-    /// Absent without a value.
-    pub fn get(self) -> Option<f64> {
-        (self.1 > 0).then(|| self.0 as f64 / MILLION / f64::from(self.1))
-    }
-
-    /// How many values it is of.
-    pub fn count(self) -> u32 {
-        self.1
-    }
-
-    fn add(&mut self, value: Option<impl Into<f64>>, sign: i32) {
-        if let Some(value) = value {
-            *self = Self(
-                self.0 + (value.into() * MILLION).round() as i64 * i64::from(sign),
-                self.1.strict_add_signed(sign),
-            );
-        }
-    }
 }
 
 impl WebTally {

@@ -13,7 +13,7 @@ const SAMPLE_BYTES: usize = 32 << 10;
 /// A last line that no text file has. If it does not come back as a row, a quote swallowed it.
 const END: &str = "\0";
 
-fn decode(bytes: &[u8]) -> Result<(Cow<'_, str>, Sheet), SheetError> {
+pub(super) fn decode(bytes: &[u8]) -> Result<(Cow<'_, str>, Sheet), SheetError> {
     let encoding = Encoding::for_label(csv_nose::detect_encoding(bytes).name.as_bytes()).unwrap_or(UTF_8);
     let ((text, encoding, _), mut sheet) = (encoding.decode(bytes), Sheet::default());
     sheet.layout.is_from_excel = encoding != UTF_8 || Encoding::for_bom(bytes).is_some();
@@ -24,12 +24,22 @@ fn decode(bytes: &[u8]) -> Result<(Cow<'_, str>, Sheet), SheetError> {
 pub(super) fn read_lines(bytes: &[u8]) -> Result<Sheet, SheetError> {
     let (text, mut sheet) = decode(bytes)?;
     let text = separator(&text).1.replace("\r\n", "\n");
-    let lines = || text.split(['\n', '\r']).map(str::trim);
-    let filled = || lines().filter(|line| !line.is_empty());
-    let quotes_all = filled().nth(1).is_some() && filled().all(|line| unquoted(line).is_some());
-    for (number, line) in (1..).zip(lines()) {
-        let cell = unquoted(line).filter(|cell| quotes_all || cell.contains([',', ';', '"']));
-        sheet.push(Line::new(number, [cell.as_deref().unwrap_or(line)]))?;
+    let lines: Vec<_> = text.split(['\n', '\r']).collect();
+    let (mut rest, mut rows) = (&lines[..], Vec::new());
+    while let [first, others @ ..] = rest {
+        // A quote that opens a line and is closed at the end of a later one is a cell with line breaks in it.
+        let is_open = |line: &&str| line.matches('"').count() % 2 == 1;
+        let closing = (first.starts_with('"') && is_open(first)).then(|| others.iter().position(is_open)).flatten();
+        let length =
+            closing.map(|at| at + 2).filter(|length| unquoted(&rest[..*length].join("\n")).is_some()).unwrap_or(1);
+        rows.push(rest[..length].join("\n").trim().to_owned());
+        rest = &rest[length..];
+    }
+    let filled = || rows.iter().filter(|row| !row.is_empty());
+    let quotes_all = filled().nth(1).is_some() && filled().all(|row| unquoted(row).is_some());
+    for (number, row) in (1..).zip(&rows) {
+        let cell = unquoted(row).filter(|cell| quotes_all || cell.contains([',', ';', '"', '\n']));
+        sheet.push(Line::new(number, [cell.as_deref().unwrap_or(row)]))?;
     }
     Ok(sheet)
 }

@@ -103,6 +103,9 @@ impl Role {
                 "query queries search searches searchquery searchterm searchterms keyword keywords question questions phrase",
                 "",
             ),
+            Self::Field(Field::Prompt) => {
+                ("prompts question questions instruction instructions input message query", "")
+            }
             Self::Field(Field::Url) => (
                 "urls address addresses link links page pages pageurl site sites website websiteurl domain webseite",
                 "url site link",

@@ -83,12 +83,17 @@ pub fn import(bytes: &[u8], task: Task, hints: &Hints) -> Result<Imported, Sheet
         _ if bytes.len() > MOST_BYTES => Err(SheetError::TooLarge),
         [b'P', b'K', 3, 4, ..] => import_workbook(Workbook::open(bytes)?, task, hints),
         [0xd0, 0xcf, 0x11, 0xe0, ..] => Err(SheetError::OldOrLocked),
-        _ if task.family() == Family::Web && task.shapes()[0].required == [Field::Query] => {
+        _ if task.family() != Family::Enrich && matches!(task.shapes()[0].required, [Field::Query | Field::Prompt]) => {
             let table = delimited::read(bytes).ok().filter(|sheet| sheet.is_table(task, hints));
             table.map_or_else(|| delimited::read_lines(bytes), Ok)?.import(task, hints)
         }
         _ => delimited::read(bytes)?.import(task, hints),
     }
+}
+
+/// A file as text in whichever encoding it was saved, unless it is no text.
+pub(crate) fn text(bytes: &[u8]) -> Option<String> {
+    Some(delimited::decode(bytes).ok()?.0.into_owned())
 }
 
 /// Splits pasted rows into the text of each of a shape's fields, valid or not, so that they can be edited.

@@ -281,15 +281,29 @@ impl Suite<'_> {
         let mut quote = self.read().await.quote(run.id.into()).await.unwrap().unwrap();
         (quote.id, quote.run, quote.started, quote.created_at) = (QuoteId(21), RunId(21), false, run.keep_until);
         let lists = vec![(quote.run, Arc::clone(numbers(2).entries()))];
-        self.commit(Changes { quotes: vec![quote.clone()], lists, ..Changes::default() }).await;
+        let files = ["b", "a"].map(|name| crate::chat::Attachment::new(name, b"text").unwrap()).to_vec();
+        let attachments = vec![(quote.run, files.clone()), (run.id, files.clone())];
+        self.commit(Changes { quotes: vec![quote.clone()], lists, attachments, ..Changes::default() }).await;
+        let sooner = Run { keep_until: run.keep_until, ..self.read().await.run(RunId(12)).await.unwrap().unwrap() };
+        self.commit(Changes { runs: vec![sooner], ..Changes::default() }).await;
         self.sweep(run.keep_until).await;
 
         let mut snapshot = self.read().await;
         assert_eq!(
-            snapshot.runs(&[run.id, RunId(11), RunId(13)]).await.unwrap().iter().map(|run| run.id).collect::<Vec<_>>(),
+            snapshot
+                .runs(&[run.id, RunId(11), RunId(12), RunId(13)])
+                .await
+                .unwrap()
+                .iter()
+                .map(|run| run.id)
+                .collect::<Vec<_>>(),
             [RunId(11)]
         );
         assert_eq!(snapshot.quote(run.id.into()).await.unwrap(), None);
+        assert_eq!(
+            (snapshot.attachments(run.id).await.unwrap(), snapshot.attachments(quote.run).await.unwrap()),
+            (vec![], files)
+        );
         assert_eq!(snapshot.entries(run.id, 0..ENTRIES).await.unwrap(), []);
         assert_eq!(snapshot.lines(run.id, 0..ENTRIES).await.unwrap(), []);
         assert_eq!(snapshot.trails_in(run.id, Subject::entry(0)..Subject::entry(ENTRIES)).await.unwrap(), []);

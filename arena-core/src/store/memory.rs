@@ -10,6 +10,7 @@ use tokio::sync::{OwnedRwLockWriteGuard, RwLock};
 
 use super::{Changes, Lease, Lock, Result, Snapshot, Store, Transaction, async_trait};
 use crate::attempt::{Attempt, Cell, Status, Subject};
+use crate::chat::Attachment;
 use crate::entry::Entry;
 use crate::id::{Caller, ProcessId, QuoteId, RunId, TeamId, UserId};
 use crate::keyring::Keyring;
@@ -29,6 +30,7 @@ struct Records {
     quotes: HashMap<QuoteId, Quote>,
     lists: HashMap<QuoteId, Arc<[Entry]>>,
     sheets: HashMap<QuoteId, Arc<[Line]>>,
+    attachments: HashMap<QuoteId, Vec<Attachment>>,
     runs: HashMap<RunId, Run>,
     trails: HashMap<RunId, BTreeMap<Subject, Trail>>,
     attempts: HashMap<RunId, HashMap<Cell, Attempt>>,
@@ -56,11 +58,13 @@ impl Store for MemoryStore {
     }
 
     async fn sweep(&self, now: Timestamp) -> Result<bool> {
-        let Records { quotes, lists, sheets, runs, trails, attempts, leases, .. } = &mut *self.0.write().await;
+        let Records { quotes, lists, sheets, attachments, runs, trails, attempts, leases, .. } =
+            &mut *self.0.write().await;
         runs.retain(|_, run| run.is_running() || run.keep_until > now);
         quotes.retain(|_, quote| if quote.started { runs.contains_key(&quote.run) } else { quote.keep_until() > now });
         lists.retain(|quote, _| quotes.contains_key(quote));
         sheets.retain(|quote, _| quotes.contains_key(quote));
+        attachments.retain(|quote, _| quotes.contains_key(quote));
         trails.retain(|run, _| runs.contains_key(run));
         attempts.retain(|run, _| runs.contains_key(run));
         leases.retain(|_, lease| lease.expires_at > now);
@@ -87,6 +91,10 @@ impl<G: Deref<Target = Records> + Send> Snapshot for Guard<G> {
 
     async fn lines(&mut self, run: RunId, positions: Range<u32>) -> Result<Vec<Line>> {
         Ok(part(self.0.sheets.get(&run.into()), positions))
+    }
+
+    async fn attachments(&mut self, run: RunId) -> Result<Vec<Attachment>> {
+        Ok(self.0.attachments.get(&run.into()).cloned().unwrap_or_default())
     }
 
     async fn runs(&mut self, ids: &[RunId]) -> Result<Vec<Run>> {
@@ -173,10 +181,12 @@ impl Transaction for Guard<OwnedRwLockWriteGuard<Records>> {
             records.quotes.remove(&quote);
             records.lists.remove(&quote);
             records.sheets.remove(&quote);
+            records.attachments.remove(&quote);
         }
         records.quotes.extend(changes.quotes.into_iter().map(|quote| (quote.id, quote)));
         records.lists.extend(changes.lists.into_iter().map(|(run, list)| (run.into(), list)));
         records.sheets.extend(changes.sheets.into_iter().map(|(run, lines)| (run.into(), lines)));
+        records.attachments.extend(changes.attachments.into_iter().map(|(run, files)| (run.into(), files)));
         records.runs.extend(changes.runs.into_iter().map(|run| (run.id, run)));
         records.accounts.extend(changes.accounts.into_iter().map(|account| (account.team, account)));
         records.keyrings.extend(changes.keyrings.into_iter().map(|keyring| (keyring.team, keyring)));

@@ -16,6 +16,7 @@ use jiff::Timestamp;
 pub use memory::MemoryStore;
 
 use crate::attempt::{Attempt, Cell, Subject};
+use crate::chat::Attachment;
 use crate::entry::Entry;
 use crate::id::{Caller, ProcessId, QuoteId, RunId, TeamId, UserId};
 use crate::keyring::Keyring;
@@ -71,7 +72,9 @@ pub struct Changes {
     pub lists: Vec<(RunId, Arc<[Entry]>)>,
     /// The rows of the files that those lists came from, written with them.
     pub sheets: Vec<(RunId, Arc<[Line]>)>,
-    /// Unstarted quotes to delete, each with the list and file that were written with it.
+    /// The files that go with the prompts of those lists, written with them.
+    pub attachments: Vec<(RunId, Vec<Attachment>)>,
+    /// Unstarted quotes to delete, each with the list and files that were written with it.
     pub retired_quotes: Vec<QuoteId>,
     /// By id.
     pub runs: Vec<Run>,
@@ -102,7 +105,7 @@ pub trait Store: Send + Sync + 'static {
 
     /// Deletes a bounded number of expired records, and says whether there may be more.
     ///
-    /// A run that is not running expires at [`Run::keep_until`], with its list, file, quotes, trails and
+    /// A run that is not running expires at [`Run::keep_until`], with its list, files, quotes, trails and
     /// attempts; an unstarted quote at [`Quote::keep_until`]; a lease when it ends. The ledger never does.
     async fn sweep(&self, now: Timestamp) -> Result<bool>;
 }
@@ -121,6 +124,9 @@ pub trait Snapshot: Send {
 
     /// The rows of a list's file at these positions, in order, as far as it goes.
     async fn lines(&mut self, run: RunId, positions: Range<u32>) -> Result<Vec<Line>>;
+
+    /// The files that go with a list's prompts, in order.
+    async fn attachments(&mut self, run: RunId) -> Result<Vec<Attachment>>;
 
     /// Runs by id.
     async fn runs(&mut self, ids: &[RunId]) -> Result<Vec<Run>>;

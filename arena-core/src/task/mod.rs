@@ -142,6 +142,7 @@ impl Task {
         Self::Maps,
         Self::Fetch,
         Self::Sitemap,
+        Self::Chat,
     ];
 
     fn spec(self) -> &'static Spec {

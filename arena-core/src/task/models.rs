@@ -7,8 +7,24 @@ use crate::output::Kind;
 pub const CHAT: Spec = Spec {
     id: "models.chat",
     label: "Chat",
-    shapes: &[shape(About::Other, &[Field::Query], &[])],
-    outputs: &[required("text", Kind::Word)],
+    shapes: &[shape(
+        About::Other,
+        &[Field::Prompt],
+        &[&["Write a Rust function that checks whether a word is a palindrome."]],
+    )],
+    outputs: &[
+        required("text", Kind::Word),
+        optional("reasoning", Kind::Word),
+        optional("input_tokens", Kind::Number),
+        optional("output_tokens", Kind::Number),
+        optional("reasoning_tokens", Kind::Number),
+        optional("cached_tokens", Kind::Number),
+        optional("ttft_ms", Kind::Number),
+        optional("first_answer_ms", Kind::Number),
+        optional("tokens_per_second", Kind::Number),
+        optional("estimated", Kind::Flag),
+        optional("capped", Kind::Flag),
+    ],
     max_entries: MOST_QUERIES,
 };
 

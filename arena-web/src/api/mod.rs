@@ -1,12 +1,13 @@
 //! The JSON API. Its names differ from the library's in places, and are translated here.
 
 mod download;
+mod models;
 mod quality;
 pub(crate) mod replies;
-mod requests;
+pub(crate) mod requests;
 pub(crate) mod results;
 
-use arena_core::{Caller, Cell, Evaluation, Purpose, Quote, QuoteId, RunId, Task};
+use arena_core::{Caller, Cell, Evaluation, Family, Purpose, Quote, QuoteId, RunId, Task};
 use axum::extract::{Request, State};
 use axum::response::{IntoResponse, Response};
 use axum::routing::{get, post};
@@ -44,11 +45,13 @@ pub fn routes() -> Router<App> {
         .route("/arena/runs/{id}/attempts/{cell}/verification/start", post(start_verify))
         .route("/arena/runs/{id}/attempts/{cell}/rating", post(rate))
         .route("/arena/runs/{id}/attempts/{cell}/report", post(report))
+        .merge(models::routes())
 }
 
 async fn tasks(State(app): State<App>, Visitor(caller): Visitor) -> Reply {
     let vendors = app.arena.vendors(caller.map(|caller| caller.team)).await?;
-    Ok(Json(Task::ALL.iter().map(|task| TaskInfo::new(&vendors, *task)).collect::<Vec<_>>()).into_response())
+    let tasks = Task::ALL.iter().filter(|task| task.family() != Family::Model);
+    Ok(Json(tasks.map(|task| TaskInfo::new(&vendors, *task)).collect::<Vec<_>>()).into_response())
 }
 
 async fn check(_: SignedIn, request: Request) -> Reply {

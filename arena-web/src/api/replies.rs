@@ -1,8 +1,9 @@
-//! What the API and `--format json` write about tasks, quotes and history.
+//! What the API and `--format json` write about tasks, models, quotes and history.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Not;
 
+use arena_core::chat::{HostedModels, ListedModel, TokenRates};
 use arena_core::sheet::Column;
 use arena_core::{
     Basis, Checked, Entry, Family, Field, Listing, Micros, Mode, Offer, Problem, Quote, QuoteId, Run, RunId, RunState,
@@ -222,7 +223,7 @@ pub struct Outline<'a> {
     identity: &'a Entry,
     entry_count: u32,
     created_at: Timestamp,
-    expires_at: Timestamp,
+    expires_at: Option<Timestamp>,
 }
 
 impl<'a> From<&'a Run> for Outline<'a> {
@@ -235,7 +236,51 @@ impl<'a> From<&'a Run> for Outline<'a> {
             identity: &run.plan.first_entry,
             entry_count: run.plan.entry_count,
             created_at: run.created_at,
-            expires_at: run.keep_until,
+            expires_at: run.expires_at(),
         }
+    }
+}
+
+#[derive(Serialize)]
+pub struct Host<'a> {
+    id: &'a str,
+    name: &'a str,
+    problem: Option<&'a str>,
+    models: Vec<Model<'a>>,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Model<'a> {
+    model_key: &'a str,
+    usd_per_million: Option<&'a TokenRates>,
+}
+
+impl<'a> From<&'a HostedModels> for Host<'a> {
+    fn from(host: &'a HostedModels) -> Self {
+        let model = |it: &'a ListedModel| Model { model_key: &it.key, usd_per_million: it.rates.as_ref() };
+        Self {
+            id: &host.host,
+            name: &host.name,
+            problem: host.problem.as_deref(),
+            models: host.models.iter().map(model).collect(),
+        }
+    }
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct ModelPrice<'a> {
+    model_key: &'a str,
+    tier: Tier,
+    /// Absent for a model with no known price, which is outside the ceiling.
+    estimate_micro: Option<Micros>,
+    not_applied: &'a [String],
+}
+
+impl<'a> From<&'a Offer> for ModelPrice<'a> {
+    fn from(offer: &'a Offer) -> Self {
+        let estimate_micro = (offer.basis != Basis::Unknown).then_some(offer.estimate);
+        Self { model_key: &offer.vendor, tier: offer.tier, estimate_micro, not_applied: &offer.not_applied }
     }
 }

@@ -103,9 +103,9 @@ pub struct HistoryParams {
     pub before: Option<RunId>,
 }
 
-#[derive(Deserialize)]
+#[derive(Clone, Copy, Deserialize)]
 #[serde(try_from = "i64")]
-pub struct Amount(Micros);
+pub struct Amount(pub Micros);
 
 type Identity = BTreeMap<Field, Option<String>>;
 
@@ -159,6 +159,7 @@ impl PlanRequest {
             verifiers: self.verifiers,
             quality: self.quality,
             judge: self.judge,
+            ..Options::default()
         };
         Ok(Submission { checked, columns, options, skips_problems: self.skip_problems })
     }

@@ -4,9 +4,11 @@ use std::net::SocketAddr;
 use std::num::NonZeroU32;
 use std::path::PathBuf;
 
+use arena_core::chat::{Attachment, ChatOptions, Effort, Sampling};
 use arena_core::sheet::Role;
 use arena_core::{Field, Micros, Mode, Options, RunId, Task, Thumb};
 use clap::{Args, Parser, Subcommand, ValueEnum};
+use url::Url;
 
 pub const DEFAULT_LISTEN: &str = "127.0.0.1:8787";
 
@@ -58,6 +60,13 @@ pub enum Command {
     Vendors {
         /// Only this task's
         task: Option<Task>,
+        #[command(flatten)]
+        output: Destination,
+    },
+    /// List the language models that can be called, or refresh their prices
+    Models {
+        #[command(subcommand)]
+        change: Option<ModelsChange>,
         #[command(flatten)]
         output: Destination,
     },
@@ -196,6 +205,16 @@ pub enum CreditChange {
     },
 }
 
+#[derive(Subcommand)]
+pub enum ModelsChange {
+    /// Fetch today's prices from models.dev
+    Refresh {
+        /// The address of its list, or of a copy
+        #[arg(long, default_value = "https://models.dev/api.json", value_name = "URL")]
+        from: Url,
+    },
+}
+
 #[derive(Args)]
 pub struct Input {
     /// What to ask, such as people.email.find; `arena vendors` lists them
@@ -227,11 +246,11 @@ fn column(text: &str) -> Result<(Role, String), String> {
 
 #[derive(Args)]
 pub struct Choices {
-    /// Ask every vendor, or one after another until one answers
-    #[arg(long, value_enum, default_value = "waterfall")]
-    mode: ModeName,
-    /// The vendors to use [default: all that are available]
-    #[arg(long, value_delimiter = ',', value_name = "IDS")]
+    /// Ask every vendor, or one after another until one answers [default: waterfall; for models, battle]
+    #[arg(long, value_enum)]
+    mode: Option<ModeName>,
+    /// The vendors to use [default: all that are available], or the models as host/model
+    #[arg(long, visible_alias = "models", value_delimiter = ',', value_name = "IDS")]
     vendors: Option<Vec<String>>,
     /// The most to spend, in dollars [default: 10, or the settings' ceiling]
     #[arg(long, value_name = "USD")]
@@ -263,6 +282,34 @@ pub struct Choices {
     /// Leave out a file's invalid rows, and run the rest
     #[arg(long)]
     pub skip_problems: bool,
+    #[command(flatten)]
+    chat: Chat,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Options for models.chat")]
+struct Chat {
+    /// The system prompt
+    #[arg(long, value_name = "TEXT")]
+    system: Option<String>,
+    /// The cap on each answer, with its reasoning
+    #[arg(long, default_value_t = Sampling::default().max_tokens, value_name = "TOKENS")]
+    max_tokens: u32,
+    /// From 0 to 2 [default: each model's own]
+    #[arg(long, value_name = "NUMBER")]
+    temperature: Option<f64>,
+    /// From 0 to 1
+    #[arg(long, value_name = "NUMBER")]
+    top_p: Option<f64>,
+    /// How much a model reasons: low, medium or high
+    #[arg(long)]
+    effort: Option<Effort>,
+    /// For answers that repeat, as far as a host allows
+    #[arg(long)]
+    seed: Option<i32>,
+    /// An image, PDF or text that goes with every prompt
+    #[arg(long, value_name = "FILE", value_parser = super::input::attachment)]
+    attach: Vec<Attachment>,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -272,16 +319,34 @@ enum ModeName {
 }
 
 impl Choices {
-    pub fn options(&self) -> Options {
-        let mode = match self.mode {
-            ModeName::Battle => Mode::Battle,
-            ModeName::Waterfall => Mode::Waterfall,
+    pub fn options(&self, task: Task) -> Options {
+        let mode = match (self.mode, task) {
+            (Some(ModeName::Battle), _) | (None, Task::Chat) => Mode::Battle,
+            _ => Mode::Waterfall,
+        };
+        let Chat { max_tokens, temperature, top_p, effort: reasoning_effort, seed, .. } = self.chat;
+        let chat = ChatOptions {
+            system: self.chat.system.clone().unwrap_or_default(),
+            sampling: Sampling { max_tokens, temperature, top_p, reasoning_effort, seed },
+            attachments: self.chat.attach.clone(),
+            blind: false,
         };
         let [vendors, verifiers] = [&self.vendors, &self.verifiers]
             .map(|ids| Some(ids.as_ref()?.iter().map(|id| id.trim().to_owned()).collect()));
         let Self { max_cost, keep_order, no_verify, until_valid, no_quality, .. } = *self;
         let (quality, judge) = (!no_quality, self.judge.clone());
-        Options { mode, vendors, max_cost, keep_order, verify: !no_verify, until_valid, verifiers, quality, judge }
+        Options {
+            mode,
+            vendors,
+            max_cost,
+            keep_order,
+            verify: !no_verify,
+            until_valid,
+            verifiers,
+            quality,
+            judge,
+            chat,
+        }
     }
 }
 

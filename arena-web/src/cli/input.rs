@@ -5,6 +5,7 @@ use std::io::{self, Read};
 use std::path::Path;
 
 use anyhow::Result;
+use arena_core::chat::Attachment;
 use arena_core::sheet::{self, Hints, Imported, SheetError};
 use arena_core::{Checked, Entry, List};
 
@@ -85,6 +86,10 @@ fn read(input: &Input) -> Result<Checked> {
         say!("Rows that repeat an earlier one, and are bought once: {}.", checked.repeats());
     }
     Ok(checked)
+}
+
+pub fn attachment(path: &str) -> Result<Attachment> {
+    Ok(Attachment::new(path, &bytes(Path::new(path))?)?)
 }
 
 /// One byte past the limit is enough to refuse a file.

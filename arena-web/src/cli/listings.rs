@@ -50,6 +50,9 @@ pub async fn vendors(app: &App, home: &Home, only: Option<Task>, mut sink: Sink)
     };
     sink.rows(&["task", "input", "vendor", ">price", "billed", "key"], listings.iter().map(row))?;
     sink.finish()?;
+    if only.is_none_or(|task| task == Task::Chat) {
+        say!("`arena models` lists the models for {}.", Task::Chat);
+    }
     if let Some((.., listing)) = listings.iter().find(|(.., listing)| listing.lacks_key) {
         say!("{}", how_to_add_key(home, &listing.offer.vendor));
     }
@@ -114,6 +117,9 @@ pub fn quote_summary(quote: &Quote, balance: Micros) -> String {
         .any(|(it, _)| it.basis == Basis::Unknown)
     {
         lines.push("A model has no known price, so its cost is outside this figure and the ceiling.".into());
+    }
+    for offer in plan.offers.iter().filter(|offer| !offer.not_applied.is_empty()) {
+        lines.push(format!("Not applied to {}: {}.", offer.vendor, offer.not_applied.join(", ")));
     }
     if quote.may_be_cut_short() {
         lines.push(format!(

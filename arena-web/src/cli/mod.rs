@@ -3,6 +3,7 @@
 mod args;
 mod input;
 mod listings;
+mod models;
 mod results;
 mod running;
 mod serving;
@@ -17,7 +18,7 @@ use arena_core::export::Form;
 use arena_core::{Caller, FeedbackError, GrantError, ListError, QuoteError, RunError, StartError};
 use clap::Parser;
 
-use self::args::{Cli, Command, CreditChange, Extra, Global};
+use self::args::{Cli, Command, CreditChange, Extra, Global, ModelsChange};
 use self::sink::Sink;
 use crate::{App, Credential, Home};
 
@@ -131,6 +132,10 @@ async fn dispatch(app: &App, home: &Home, command: Command) -> Result<Exit> {
             writeln!(io::stdout(), "Balance: {}", account.balance)?;
         }
         Command::Vendors { task, output } => listings::vendors(app, home, task, Sink::open(&output)?).await?,
+        Command::Models { change: None, output } => models::list(app, home, Sink::open(&output)?).await?,
+        Command::Models { change: Some(ModelsChange::Refresh { from }), .. } => {
+            models::refresh(app, home, from).await?
+        }
         Command::Runs { limit, before, output } => {
             listings::runs(&arena.history(ME, None, before, limit).await?, Sink::open(&output)?)?
         }

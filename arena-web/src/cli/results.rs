@@ -10,7 +10,7 @@ use futures_util::TryStreamExt;
 
 use super::args::{Format, Place};
 use super::sink::Sink;
-use super::{BadInput, ME, say, web};
+use super::{BadInput, ME, models, say, web};
 use crate::App;
 use crate::api::results::{Totals, results};
 
@@ -21,6 +21,15 @@ pub async fn write(app: &App, id: RunId, focus: Option<Cell>, mut sink: Sink) ->
     match (sink.format, focus) {
         (Format::Table, Some(cell)) => steps(&app.arena.row(ME, id, cell).await?, sink)?,
         (Format::Table, None) => match app.arena.page(ME, id, None, TABLE_ENTRIES).await? {
+            page if page.run.plan.task.family() == Family::Model => {
+                if page.run.plan.entry_count == 1 {
+                    models::comparison(&app.arena.comparison(ME, id).await?, &mut sink)?;
+                } else {
+                    models::summary(&page.run, &mut sink)?;
+                    writeln!(sink, "`arena export {id}` has the answers, and with --attempts the figures of each.")?;
+                }
+                sink.finish()?;
+            }
             page if page.run.plan.entry_count == 1 => steps(&page, sink)?,
             page if page.run.plan.task.family() == Family::Web => {
                 web::summary(&page.run, &mut sink)?;
@@ -158,7 +167,7 @@ fn cost(cost: Option<Micros>) -> String {
     cost.map_or("unknown".into(), |cost| cost.to_string())
 }
 
-fn total(known: Micros, unknown: u32) -> String {
+pub fn total(known: Micros, unknown: u32) -> String {
     if unknown == 0 { known.to_string() } else { format!("{known} + {unknown} unknown") }
 }
 

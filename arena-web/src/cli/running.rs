@@ -14,7 +14,7 @@ use crate::{App, Home};
 
 pub async fn quote(app: &App, home: &Home, input: &Input, choices: &Choices) -> Result<Quote> {
     let list = input::list(input, choices.skip_problems)?;
-    let quote = app.arena.quote(ME, &list, &choices.options()).await;
+    let quote = app.arena.quote(ME, &list, &choices.options(list.task())).await;
     if let (Err(QuoteError::NoVendors(_)), Some(listing)) = (
         &quote,
         app.arena.vendors(None).await?.listings(list.task(), list.shape().required).iter().find(|it| it.lacks_key),

@@ -4,12 +4,13 @@ mod arena;
 mod assets;
 mod history;
 mod keys;
+mod models;
 mod parts;
 mod session;
 
 use std::sync::Arc;
 
-use arena_core::{Caller, Micros};
+use arena_core::{Caller, Family, Micros};
 use axum::Router;
 use axum::http::StatusCode;
 use axum::response::{Html, IntoResponse, Redirect, Response};
@@ -23,7 +24,8 @@ use crate::site::Site;
 
 pub fn routes(site: &Site) -> Router<App> {
     let home = home(site);
-    let arenas = site.arenas.families().fold(Router::new(), |routes, family| routes.merge(arena::routes(family)));
+    let of = |family| if family == Family::Model { models::routes() } else { arena::routes(family) };
+    let arenas = site.arenas.families().map(of).fold(Router::new(), Router::merge);
     arenas
         .route("/", get(async move || Redirect::to(home)))
         .route("/login", get(session::sign_in))

@@ -58,7 +58,7 @@ impl HtmlSafe for Pill {}
 impl HtmlSafe for Notice {}
 
 /// The address of an arena's page.
-pub fn path(family: &Family) -> &'static str {
+pub const fn path(family: &Family) -> &'static str {
     match family {
         Family::Enrich => "/enrich-arena",
         Family::Web => "/web-arena",
@@ -87,9 +87,12 @@ pub fn logo(offer: &Offer) -> Logo {
 }
 
 pub fn sentence(message: impl ToString) -> String {
-    let message = message.to_string();
-    let mut letters = message.trim_end_matches('.').chars();
-    letters.next().into_iter().flat_map(char::to_uppercase).chain(letters).chain(['.']).collect()
+    capitalized(message.to_string().trim_end_matches('.')) + "."
+}
+
+pub fn capitalized(text: &str) -> String {
+    let mut letters = text.chars();
+    letters.next().into_iter().flat_map(char::to_uppercase).chain(letters).collect()
 }
 
 /// With separators, as in `2,000`.

@@ -4,6 +4,7 @@
 //! vendor and the entry, so a demo can be repeated.
 
 mod judge;
+mod models;
 
 use std::num::NonZeroU16;
 use std::sync::Arc;
@@ -57,20 +58,24 @@ impl Sandbox {
     pub async fn start(real: &Catalog) -> Result<(Self, Catalog, Settings)> {
         let listener = TcpListener::bind("127.0.0.1:0").await?;
         let origin = format!("http://{}", listener.local_addr()?);
-        let catalog: Catalog = real.vendors().filter_map(|vendor| simulated(vendor, &origin)).collect();
+        let mut catalog: Catalog = real.vendors().filter_map(|vendor| simulated(real, vendor, &origin)).collect();
+        catalog.model_prices = real.model_prices.clone();
         let mut settings = Settings::default();
         for vendor in catalog.vendors().filter(|vendor| !vendor.endpoints.iter().any(|endpoint| endpoint.is_offline)) {
             let access = settings.vendors.entry(vendor.id.clone()).or_default();
             if vendor.needs.is_key() {
                 (access.api_key, access.api_secret, access.platform) = (Some("demo".into()), Some("demo".into()), true);
             }
-            access.base_url = Some(format!("{origin}/{}", vendor.id).parse()?);
+            let folder = if vendor.host.is_some() { "/hosts" } else { "" };
+            access.base_url = Some(format!("{origin}{folder}/{}", vendor.id).parse()?);
+            access.models = vendor.host.as_ref().map(|_| priced_models(&catalog, &vendor.id).collect());
             (access.concurrency, access.rate_per_second) = (NonZeroU16::new(CONCURRENCY), Some(Pace::default()));
         }
         let router = Router::new()
             .route("/{vendor}/{endpoint}/{entry}/{*rest}", any(answer))
             .route("/{vendor}/{endpoint}/{entry}/", any(answer))
             .merge(judge::routes())
+            .merge(models::routes())
             .with_state(Arc::new(catalog.clone()));
         let listener = listener.tap_io(|socket| drop(socket.set_nodelay(true)));
         let server = tokio::spawn(async move { axum::serve(listener, router).await });
@@ -79,8 +84,11 @@ impl Sandbox {
 }
 
 /// The vendor with the endpoints that can be simulated, or that never leave the machine.
-fn simulated(vendor: &Vendor, origin: &str) -> Option<Vendor> {
+fn simulated(real: &Catalog, vendor: &Vendor, origin: &str) -> Option<Vendor> {
     let mut vendor = vendor.clone();
+    if vendor.host.is_some() {
+        return priced_models(real, &vendor.id).next().map(|_| vendor.clone());
+    }
     if vendor.id == "jev" && vendor.serves(Task::Grade) {
         return Some(vendor);
     }
@@ -90,6 +98,14 @@ fn simulated(vendor: &Vendor, origin: &str) -> Option<Vendor> {
             Arc::new(Redirected { real: endpoint.provider.clone(), base: format!("{origin}/{}/{index}", vendor.id) });
     }
     (!vendor.endpoints.is_empty()).then_some(vendor)
+}
+
+fn priced_models(catalog: &Catalog, host: &str) -> impl Iterator<Item = String> {
+    catalog
+        .model_prices
+        .models
+        .keys()
+        .filter_map(move |key| Some(key.strip_prefix(host)?.strip_prefix('/')?.to_owned()))
 }
 
 #[derive(Deserialize)]

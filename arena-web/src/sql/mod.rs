@@ -14,7 +14,9 @@
 mod database;
 mod key;
 mod read;
+mod shares;
 mod sweep;
+mod uploads;
 mod write;
 
 use std::sync::Arc;
@@ -24,6 +26,7 @@ pub use database::{Database, DatabaseError};
 use jiff::Timestamp;
 pub use key::{Key, KeyError};
 use serde::Serialize;
+pub(crate) use shares::{Share, Shared};
 use sqlx::any::AnyRow;
 use sqlx::{Any, AssertSqlSafe};
 
@@ -37,6 +40,7 @@ const CHUNK: u32 = 256;
 enum ListPart {
     Entries = 0,
     Lines = 1,
+    Attachments = 2,
 }
 
 /// A [`Database`] whose key is known to be right. Clones share its connections.
@@ -100,6 +104,10 @@ pub(crate) fn failure(error: sqlx::Error) -> StoreError {
         sqlx::Error::ColumnDecode { .. } | sqlx::Error::Decode(_) => damaged(error),
         _ => StoreError::Unavailable(Arc::new(error)),
     }
+}
+
+fn unguessable() -> String {
+    hex::encode(rand::random::<[u8; 16]>())
 }
 
 fn damaged(error: impl ToString) -> StoreError {

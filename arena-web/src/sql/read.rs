@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use arena_core::chat::Attachment;
 use arena_core::sheet::Line;
 use arena_core::store::{Lease, Result, Snapshot, async_trait};
 use arena_core::{
@@ -107,6 +108,10 @@ impl Snapshot for Session {
 
     async fn lines(&mut self, run: RunId, positions: Range<u32>) -> Result<Vec<Line>> {
         self.fetch_list(run, ListPart::Lines, positions).await
+    }
+
+    async fn attachments(&mut self, run: RunId) -> Result<Vec<Attachment>> {
+        self.fetch_list(run, ListPart::Attachments, 0..CHUNK).await
     }
 
     async fn runs(&mut self, ids: &[RunId]) -> Result<Vec<Run>> {

@@ -23,7 +23,7 @@ const ANY_EXPIRED: &str = concat!(
     expired_runs!(),
     " OR EXISTS ",
     expired_quotes!(),
-    " OR EXISTS (SELECT 1 FROM leases WHERE expires_at <= $1)"
+    " OR EXISTS (SELECT 1 FROM leases WHERE expires_at <= $1) OR EXISTS (SELECT 1 FROM uploads WHERE keep_until <= $1)"
 );
 
 /// A run's own row goes last, so a sweep that stops early finds the rest next time.
@@ -40,13 +40,14 @@ const LARGE_DELETES: [&str; 2] = [
     ),
 ];
 
-const SMALL_DELETES: [&str; 6] = [
+const SMALL_DELETES: [&str; 7] = [
     concat!("DELETE FROM list_chunks WHERE run_id IN ", expired_runs!()),
     concat!("DELETE FROM quotes WHERE run_id IN ", expired_runs!()),
     concat!("DELETE FROM runs WHERE id IN ", expired_runs!()),
     concat!("DELETE FROM list_chunks WHERE run_id IN ", expired_quotes!()),
     concat!("DELETE FROM quotes WHERE id IN ", expired_quotes!()),
     "DELETE FROM leases WHERE expires_at <= $1",
+    "DELETE FROM uploads WHERE keep_until <= $1",
 ];
 
 pub(super) async fn sweep(database: &Database, now: Timestamp) -> sqlx::Result<bool> {

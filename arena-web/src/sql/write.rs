@@ -31,7 +31,7 @@ const RUNS: &str = "
     SELECT CAST(value->>0 AS BIGINT), CAST(value->>1 AS BIGINT), CAST(value->>2 AS BIGINT), CAST(value->>3 AS BIGINT),
            CAST(value->>4 AS BIGINT), CAST(value->>5 AS BIGINT), value->>6, value->>7
     FROM {rows} WHERE true
-    ON CONFLICT (id) DO UPDATE SET running = excluded.running, sealed = excluded.sealed";
+    ON CONFLICT (id) DO UPDATE SET running = excluded.running, keep_until = excluded.keep_until, sealed = excluded.sealed";
 
 const TRAILS: &str = "
     INSERT INTO trails (run_id, subject, trail)
@@ -157,6 +157,9 @@ impl Transaction for Session {
         }
         for (run, lines) in &changes.sheets {
             self.write_list(*run, ListPart::Lines, lines).await?;
+        }
+        for (run, files) in &changes.attachments {
+            self.write_list(*run, ListPart::Attachments, files).await?;
         }
         self.write(RUNS, &changes.runs, run).await?;
         self.write(TRAILS, &changes.trails, |(run, subject, trail)| {

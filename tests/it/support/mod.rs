@@ -1,6 +1,7 @@
 //! A throwaway installation, and its server.
 
 pub mod browser;
+pub mod host;
 pub mod postgres;
 pub mod search;
 pub mod vendor;

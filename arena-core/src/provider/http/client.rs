@@ -114,14 +114,22 @@ impl Client {
     }
 
     pub(crate) async fn send(&self, request: Request) -> Result<Received, Fault> {
-        let (response, began) = self.open(request).await?;
-        Ok(self.receive(response, began).await)
+        self.download(request, MOST_BODY_BYTES).await
     }
 
-    /// A success with its body still to come, or the whole of any other reply.
-    pub(crate) async fn stream(&self, request: Request) -> Result<Result<Response, Received>, Fault> {
+    pub(crate) async fn download(&self, request: Request, most_bytes: usize) -> Result<Received, Fault> {
         let (response, began) = self.open(request).await?;
-        Ok(if response.status().is_success() { Ok(response) } else { Err(self.receive(response, began).await) })
+        Ok(self.receive(response, began, most_bytes).await)
+    }
+
+    /// A success with its body still to come and when it was asked for, or the whole of any other reply.
+    pub(crate) async fn stream(&self, request: Request) -> Result<Result<(Response, Instant), Received>, Fault> {
+        let (response, began) = self.open(request).await?;
+        Ok(if response.status().is_success() {
+            Ok((response, began))
+        } else {
+            Err(self.receive(response, began, MOST_BODY_BYTES).await)
+        })
     }
 
     async fn open(&self, request: Request) -> Result<(Response, Instant), Fault> {
@@ -138,12 +146,12 @@ impl Client {
         }
     }
 
-    async fn receive(&self, mut response: Response, mut began: Instant) -> Received {
+    async fn receive(&self, mut response: Response, mut began: Instant, most_bytes: usize) -> Received {
         const TOO_LARGE: &str = "the reply is larger than 8 MB";
         let promised = response.content_length().unwrap_or(0);
         let mut received = Received::new(response.status(), std::mem::take(response.headers_mut()), Vec::new());
         received.cut = loop {
-            if promised.max(received.body.len() as u64) > MOST_BODY_BYTES as u64 {
+            if promised.max(received.body.len() as u64) > most_bytes as u64 {
                 break Some(TOO_LARGE);
             }
             if received.body.len() > LARGE_BODY_BYTES && received._room.is_none() {

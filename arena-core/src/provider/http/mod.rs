@@ -34,7 +34,7 @@ impl Provider for Http {
             Ok(request) => call.client.send(request).await,
             Err(fault) => return Reply { took: Some(Duration::ZERO), ..fault.into() },
         };
-        let mut reply = match received {
+        match received {
             Ok(received) if received.body.len() <= MOST_INLINE_BYTES => self.reading.read(&received),
             Ok(received) => {
                 let reading = self.reading.clone();
@@ -42,8 +42,6 @@ impl Provider for Http {
                 reply.unwrap_or_else(|_| Fault::Unreadable("the reply could not be mapped".into()).into())
             }
             Err(fault) => fault.into(),
-        };
-        reply.raw.iter_mut().for_each(|raw| call.redact(raw));
-        reply
+        }
     }
 }

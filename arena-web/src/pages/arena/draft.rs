@@ -201,9 +201,8 @@ impl Draft {
             keep_order: true,
             verify: self.verify,
             until_valid: self.until_valid && self.mode == Mode::Waterfall,
-            verifiers: None,
             quality: self.quality,
-            judge: None,
+            ..Options::default()
         })
     }
 

@@ -1,5 +1,7 @@
 //! Who a team can call, and on what terms.
 
+mod models;
+
 use std::collections::HashSet;
 use std::sync::Arc;
 
@@ -9,7 +11,6 @@ use crate::entry::Field;
 use crate::id::{Caller, TeamId};
 use crate::money::{Micros, Rate};
 use crate::plan::{Dropped, MOST_VENDORS, Offer, Plan, Slots, Tier};
-use crate::price::Basis;
 use crate::roster::{Roster, Route, Seat};
 use crate::task::{Shape, Task};
 use crate::trail::Trail;
@@ -89,43 +90,6 @@ impl Vendors {
         Ok(offers)
     }
 
-    /// Who would score web answers, and at what price for each: the judge of the settings if that can be called,
-    /// and without one the first judge with a key or else the first free model that the settings name.
-    pub fn judge(&self) -> Option<Offer> {
-        let (roster, settings) = (&self.roster, &self.roster.settings);
-        let judges = roster
-            .catalog
-            .vendors()
-            .filter(|vendor| vendor.serves(Task::Grade))
-            .map(|vendor| (vendor.id.clone(), true));
-        let named = settings
-            .vendors
-            .iter()
-            .flat_map(|(host, it)| it.models.iter().flatten().map(move |id| (format!("{host}/{id}"), false)));
-        let offer = |(judge, may_cost): (String, bool)| {
-            let route = roster.judging(&judge, Task::Grade).filter(|route| self.obstacle(route).is_none())?;
-            (may_cost || route.endpoint.price.basis == Basis::Free).then(|| route.offer.clone())
-        };
-        match &settings.quality.judge {
-            Some(judge) => offer((judge.clone(), true)),
-            None => judges.chain(named).find_map(offer),
-        }
-    }
-
-    /// The judge's slots in a plan with so many vendors.
-    pub(crate) fn judges(&self, task: Task, vendors: usize, chosen: Option<&str>) -> Result<Vec<Offer>, QuoteError> {
-        let judge = chosen.map(String::from).or_else(|| Some(self.judge()?.vendor));
-        let Some(judge) = judge.filter(|_| task.is_judged()) else { return Ok(Vec::new()) };
-        let offer = |task| match self.roster.judging(&judge, task) {
-            Some(route) => {
-                self.obstacle(&route).map_or(Ok(route.offer.clone()), |why| Err(QuoteError::NoJudge(why.into())))
-            }
-            None => Err(QuoteError::NoJudge("write jev, or a model as host/model".into())),
-        };
-        let lister = (task == Task::Fetch).then(|| offer(Task::ListFacts)).transpose()?;
-        Ok(std::iter::repeat_n(offer(Task::Grade)?, vendors).chain(lister).collect())
-    }
-
     /// The most that a Try of each slot would cost now, with its checks; absent where the vendor has lost its key.
     pub fn try_estimates(&self, plan: &Plan) -> Vec<Option<Micros>> {
         let repriced = self.reprice(plan);
@@ -194,9 +158,10 @@ impl Vendors {
     /// The route that calls for one slot of a plan take now.
     pub(crate) fn route(&self, plan: &Plan, slot: usize) -> Option<Arc<Route>> {
         let (id, task) = (&plan.offer(slot).vendor, plan.task_of(slot));
-        let route = match plan.is_judge(slot) {
-            true => self.roster.judging(id, task),
-            false => self.roster.serving(self.roster.catalog.vendor(id)?, task, &plan.fields_of(slot)).cloned(),
+        let route = match &plan.chat {
+            Some(setup) => self.roster.chatting(id, setup),
+            None if plan.is_judge(slot) => self.roster.judging(id, task),
+            None => self.roster.serving(self.roster.catalog.vendor(id)?, task, &plan.fields_of(slot)).cloned(),
         };
         route.filter(|route| self.obstacle(route).is_none())
     }
@@ -229,7 +194,11 @@ impl Vendors {
     }
 
     fn obstacle<'a>(&self, Route { seat, endpoint, .. }: &'a Route) -> Option<&'a str> {
-        endpoint.excluded.as_deref().or(match self.roster.catalog.vendor(&seat.vendor)?.needs {
+        endpoint.excluded.as_deref().or(self.lack(seat))
+    }
+
+    fn lack(&self, seat: &Seat) -> Option<&'static str> {
+        match self.roster.catalog.vendor(&seat.vendor)?.needs {
             Needs::Server if !self.roster.settings.vendors.contains_key(&seat.vendor) => {
                 Some("the settings name no such server")
             }
@@ -237,7 +206,7 @@ impl Vendors {
             _ if !self.has_key(seat) => Some("no API key is set"),
             Needs::KeyAndSecret if seat.access.api_secret.is_none() => Some("its key is set, but not its API secret"),
             _ => None,
-        })
+        }
     }
 }
 

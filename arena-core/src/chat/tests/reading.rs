@@ -1,8 +1,8 @@
 use proptest::prelude::*;
 use serde_json::{Value, json};
 
-use super::reader::{Counts, Transcript};
-use super::*;
+use crate::chat::reader::{Counts, Transcript};
+use crate::chat::*;
 use crate::price::Usage;
 
 fn sse(events: &[Value]) -> String {
@@ -24,7 +24,8 @@ fn finish(reason: &str) -> Value {
 fn read_in(protocol: Protocol, pieces: impl IntoIterator<Item = impl AsRef<[u8]>>) -> Transcript {
     let mut reader = Reader::new(protocol);
     pieces.into_iter().for_each(|piece| reader.feed(piece.as_ref()));
-    reader.finish()
+    reader.finish();
+    reader.transcript().clone()
 }
 
 /// A byte at a time, which splits every character and every line ending.
@@ -202,7 +203,7 @@ fn an_endless_event_or_answer_is_cut_off() {
 
 #[test]
 fn cached_tokens_and_long_prompts_have_their_own_rates() {
-    let rates = &PriceList::builtin().models["openai/gpt-6.2-sol"];
+    let rates = PriceList::builtin().models["openai/gpt-6.2-sol"].rates.clone().unwrap();
     let usage = Usage {
         input_tokens: 10_000,
         cached_tokens: 6_000,
@@ -217,6 +218,43 @@ fn cached_tokens_and_long_prompts_have_their_own_rates() {
         rates.picos(Usage { input_tokens: 300_000, output_tokens: 100, ..Usage::default() }) / 1_000_000,
         1_201_500
     );
+}
+
+/// The figures of an answer whose events each come so many milliseconds after the one before.
+async fn timed(events: &[(u64, Value)]) -> Figures {
+    let feed = Feed::default();
+    feed.begin(Protocol::Openai, tokio::time::Instant::now(), 0);
+    for (millis, event) in events {
+        tokio::time::advance(std::time::Duration::from_millis(*millis)).await;
+        feed.push(Some(sse(std::slice::from_ref(event)).as_bytes()));
+    }
+    feed.read(|spoken| spoken.figures).unwrap()
+}
+
+#[tokio::test(start_paused = true)]
+async fn the_first_token_may_be_reasoning_but_never_a_role() {
+    let events = [
+        (100, delta(json!({"role": "assistant", "content": ""}))),
+        (100, delta(json!({"reasoning": "hm"}))),
+        (700, said("Hi")),
+    ];
+    let figures = timed(&events).await;
+    assert_eq!((figures.ttft_ms, figures.first_answer_ms, figures.estimated), (Some(200), Some(900), true));
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_rate_is_of_the_tokens_that_were_seen_and_a_burst_has_none() {
+    let rate = async |pause, usage: Value| {
+        let words = |millis| (millis, said("forty bytes, which are about ten tokens."));
+        timed(&[words(30_000), words(pause), words(pause), (0, finish("stop")), (0, json!({"usage": usage}))])
+            .await
+            .tokens_per_second
+    };
+    let hidden = json!({"completion_tokens": 9_030, "completion_tokens_details": {"reasoning_tokens": 9_000}});
+    assert_eq!(rate(500, hidden.clone()).await, Some(30.0));
+    assert_eq!(rate(500, json!({"completion_tokens": 9_030})).await, Some(30.0));
+    assert_eq!(rate(500, json!({"completion_tokens": 24})).await, Some(24.0));
+    assert_eq!(rate(2, hidden).await, None);
 }
 
 proptest! {
