@@ -12,6 +12,7 @@ const field = (id) => /** @type {HTMLInputElement} */ (document.getElementById(i
 const form = /** @type {HTMLFormElement} */ (document.getElementById("ask"));
 const boxes = () => /** @type {HTMLInputElement[]} */ ([...document.querySelectorAll("#listing input")]);
 const chosen = () => field("models").value.split(" ").filter(Boolean);
+const session = () => new URLSearchParams(location.search).get("session");
 const isSignedIn = document.getElementById("balance") !== null;
 let timer = 0;
 // Another request would abort this one but not the start, and leave the same prompt to be bought again.
@@ -20,6 +21,12 @@ let isStarting = false;
 function price() {
   clearTimeout(timer);
   if (isSignedIn && !isStarting) form.requestSubmit(field("edit"));
+}
+
+/** A sign-in link opens the first arena, which sends a draft such as this one back here. */
+function keepForSignIn() {
+  const [run, fields] = [session(), ["prompt", "models"].map((id) => [id, field(id).value])];
+  localStorage.setItem(DRAFT, JSON.stringify({ at: Date.now(), path: location.pathname, awaitsSignIn: true, run, fields }));
 }
 
 function showChoices() {
@@ -43,9 +50,7 @@ form.addEventListener("input", ({ target }) => {
   if (target === field("blind")) return choose(chosen());
   clearTimeout(timer);
   timer = setTimeout(price, PAUSE_MS);
-  if (isSignedIn) return;
-  const fields = ["prompt", "models"].map((id) => [id, field(id).value]);
-  localStorage.setItem(DRAFT, JSON.stringify({ at: Date.now(), path: location.pathname, awaitsSignIn: true, run: null, fields }));
+  if (!isSignedIn) keepForSignIn();
 });
 
 form.addEventListener("click", ({ target }) => {
@@ -123,10 +128,12 @@ function begin() {
   if (draft?.path === location.pathname && Date.now() - draft.at < DRAFT_MS) {
     for (const [id, value] of draft.fields) field(id).value ||= value;
     if (isSignedIn) localStorage.removeItem(DRAFT);
+    if (isSignedIn && draft.run && !location.search) return location.replace(`?session=${encodeURIComponent(draft.run)}`);
   }
+  if (!isSignedIn && location.search) keepForSignIn();
   if (!form.hasAttribute("data-again")) field("blind").checked = last.isBlind === true;
   field("models").value ||= last.models ?? "";
-  if (isSignedIn && location.search && !location.search.includes("session=")) history.replaceState(null, "", location.pathname);
+  if (isSignedIn && /[?&](models|again)=/.test(location.search) && !session()) history.replaceState(null, "", location.pathname);
   choose(chosen());
 }
 

@@ -182,6 +182,16 @@ async fn a_comparison_is_reattached_stopped_run_again_and_deleted() {
     browser.until("!document.querySelector('.session') && document.querySelectorAll('#past tr').length === 1 && location.search === ''").await;
     browser.tap("#past th a").await;
     browser.sees("#layout", "Stored").await;
+    browser.tap("#vote-0-value").await;
+    browser.has("#vote-0-value[aria-pressed=true]").await;
+    says("One. Half").await;
+
+    let address = browser.eval("location.href").await;
+    browser.devtools("Network.clearBrowserCookies", json!({})).await;
+    browser.go("refresh").await;
+    browser.until("localStorage.getItem('arena-draft')").await;
+    browser.visit(install.run("login").await.ok().out.trim()).await;
+    browser.until(&format!("location.href === {address} && document.querySelector('.session')")).await;
     assert_eq!(host.calls(), 4);
     browser.close().await;
 }

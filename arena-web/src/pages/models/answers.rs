@@ -117,6 +117,11 @@ impl Answers {
         blocking(move || Ok(Self { texts: it.responses.iter().map(text).collect(), it, own, is_stored: false })).await
     }
 
+    /// For a page that has every text already, and keeps it.
+    fn around_texts(it: Comparison, own: OwnCriteria) -> Self {
+        Self { texts: vec![String::new(); it.responses.len()], it, own: Some(own), is_stored: false }
+    }
+
     pub fn stored(self) -> Self {
         Self { is_stored: !self.it.running, ..self }
     }
@@ -173,12 +178,12 @@ fn stage(response: &Response) -> (&'static str, &'static str) {
 
 impl Update {
     pub async fn new(app: &App, caller: Caller, comparison: Comparison, own: OwnCriteria) -> Result<Self, WebError> {
-        let balance = Some(app.arena.account(caller.team).await?.balance).filter(|_| comparison.revealed);
-        Ok(Self {
-            run: app.arena.run(caller, comparison.id).await?,
-            answers: Answers::new(comparison, Some(own)).await?,
-            balance,
-        })
+        Self::of(app, caller, Answers::new(comparison, Some(own)).await?).await
+    }
+
+    async fn of(app: &App, caller: Caller, answers: Answers) -> Result<Self, WebError> {
+        let balance = Some(app.arena.account(caller.team).await?.balance).filter(|_| answers.it.revealed);
+        Ok(Self { run: app.arena.run(caller, answers.it.id).await?, answers, balance })
     }
 }
 
@@ -209,7 +214,12 @@ pub async fn vote(
     fields: Fields,
 ) -> Result<Update, Refusal> {
     let criterion = fields.text("criterion").parse().map_err(WebError::invalid)?;
-    Ok(Update::new(&app, caller, app.arena.vote(caller, id, criterion, response(&fields)?, None).await?, own).await?)
+    let voted = app.arena.vote(caller, id, criterion, response(&fields)?, None).await?;
+    let answers = match fields.text("has_texts") {
+        "true" => Answers::around_texts(voted, own),
+        _ => Answers::new(voted, Some(own)).await?,
+    };
+    Ok(Update::of(&app, caller, answers).await?)
 }
 
 fn response(fields: &Fields) -> Result<Option<Cell>, WebError> {
