@@ -103,9 +103,9 @@ pub fn reply(bytes: &[u8]) {
 /// The bytes as an address, a list of expected links, a date, a sitemap and a page. What is read must read the same again.
 pub fn web(bytes: &[u8]) {
     let text = String::from_utf8_lossy(bytes);
-    for field in [Field::Url, Field::Expected] {
-        if let Ok(once) = field.parse(&text) {
-            assert_eq!(field.parse(&once), Ok(once));
+    for once in [Field::Url, Field::Expected].into_iter().filter_map(|field| field.parse(&text).ok()) {
+        for link in once.split(' ') {
+            assert_eq!(Field::Url.parse(link).as_deref(), Ok(link));
         }
     }
     if let Some(day) = date::parse(&text, NOW) {

@@ -1,4 +1,4 @@
-//! A team's own keys and prices, which it sets without touching the operator's settings.
+//! A team's own keys, prices and recipes, which it sets without touching the operator's settings.
 
 use std::collections::BTreeMap;
 use std::fmt;
@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::id::TeamId;
 use crate::money::Rate;
+use crate::recipe::Recipe;
 use crate::task::Task;
 
 /// A team's secrets. A store keeps it encrypted, in its serde form.
@@ -16,6 +17,14 @@ pub struct Keyring {
     /// Whose.
     pub team: TeamId,
     pub(crate) vendors: BTreeMap<String, Own>,
+    #[serde(default)]
+    pub(crate) recipes: BTreeMap<String, Recipe>,
+}
+
+impl Keyring {
+    pub(crate) fn empty(team: TeamId) -> Self {
+        Self { team, vendors: BTreeMap::new(), recipes: BTreeMap::new() }
+    }
 }
 
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]

@@ -29,6 +29,7 @@
 
 #![deny(missing_docs)]
 
+pub mod advisor;
 mod arena;
 mod attempt;
 mod awards;
@@ -48,12 +49,14 @@ mod keyring;
 mod ledger;
 mod list;
 mod money;
+mod origin;
 mod output;
 mod plan;
 mod price;
 pub mod provider;
 mod quality;
 mod quote;
+mod recipe;
 mod results;
 mod roster;
 mod run;
@@ -68,8 +71,8 @@ mod trail;
 mod vendors;
 
 pub use arena::{
-    Arena, Builder, ExportError, FeedbackError, Follower, GrantError, KeyError, OpenError, QuoteError, RunError,
-    StartError,
+    AdviceError, Arena, Builder, ExportError, FeedbackError, Follower, GrantError, KeyError, OpenError, QuoteError,
+    RecipeError, RunError, StartError,
 };
 pub use attempt::{Answer, Attempt, Cell, Status, Subject};
 pub use awards::Awards;
@@ -81,11 +84,13 @@ pub use keyring::{KeyChange, Keyring};
 pub use ledger::{Account, JudgeCalls, Movement, Posting};
 pub use list::{Checked, List, ListError, Problem};
 pub use money::{AmountError, Margin, Micros, Rate};
+pub use origin::{Origin, Sample};
 pub use output::{Kind, Notice, Output, OutputField, Verdict, rows};
 pub use plan::{Dropped, Mode, Offer, Options, Plan, Tier};
 pub use price::{Basis, Price, Usage};
 pub use quality::{Freshness, Recall, Scores};
 pub use quote::{Purpose, Quote};
+pub use recipe::Recipe;
 pub use results::{CellResult, Check, Fate, Glance, Page, Progress, Quality, Row, Verification};
 pub use run::{ChatTally, Closure, Filter, Mean, Run, RunState, Tally, WebTally};
 pub use task::{Family, Shape, ShapeError, Task, UnknownTask};

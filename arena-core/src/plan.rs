@@ -12,6 +12,7 @@ use crate::attempt::Subject;
 use crate::chat::{ChatOptions, Setup};
 use crate::entry::{Entry, Field};
 use crate::money::Micros;
+use crate::origin::Origin;
 use crate::price::Basis;
 use crate::sheet::Layout;
 use crate::task::{Shape, Task};
@@ -95,6 +96,9 @@ pub struct Plan {
     /// What models are given besides the prompt.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub chat: Option<Box<Setup>>,
+    /// What it is part of, if anything.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub origin: Option<Origin>,
     /// Some entries say which links they expect.
     #[serde(default)]
     pub has_expected: bool,
@@ -133,6 +137,8 @@ pub struct Options {
     pub quality: bool,
     /// `jev` or a `host/model`; [the usual one](crate::Vendors::judge) if absent.
     pub judge: Option<String>,
+    /// Run a Battle on only so many entries, chosen at random. [`Arena::quote_rest`](crate::Arena::quote_rest) prices the others.
+    pub sample: Option<u32>,
     /// For `models.chat`, whose vendors are written as `host/model`.
     pub chat: ChatOptions,
 }
@@ -148,9 +154,13 @@ pub(crate) enum Duty {
 }
 
 impl Options {
+    pub(crate) fn mode(&self) -> Mode {
+        if self.sample.is_some() { Mode::Battle } else { self.mode }
+    }
+
     /// Puts the offers in the order that the run will keep.
     pub(crate) fn arrange(&self, task: Task, offers: &mut [Offer], rng: &mut impl Rng) {
-        match self.mode {
+        match self.mode() {
             _ if task == Task::Chat && self.chat.blind => offers.shuffle(rng),
             Mode::Battle if task == Task::Chat => {}
             Mode::Battle => offers.shuffle(rng),

@@ -146,6 +146,14 @@ impl Quote {
         self.total(&self.calls.certain, |offer| offer.estimate)
     }
 
+    /// For a Battle, a ceiling that seldom cuts it short: every lookup, and all the checks of one answer for each entry.
+    ///
+    /// Its [estimate](Self::estimate) is far higher, since that has every vendor find a contact of its own.
+    pub fn sample_ceiling(&self) -> Micros {
+        let checks = (self.estimate() - self.opening_estimate()).per(self.plan.offers.len() as u32);
+        self.opening_estimate() + checks.unwrap_or_default()
+    }
+
     /// Whether it is sure to cost nothing.
     pub fn is_free(&self) -> bool {
         self.estimate() == Micros::ZERO

@@ -105,6 +105,8 @@ pub struct Limits {
     pub starts_per_hour: u32,
     /// Runs at once per user.
     pub active_runs: u32,
+    /// Calls to recipes per team, in each process.
+    pub recipe_calls_per_minute: u32,
     /// The ceiling of a run whose user sets none.
     #[serde(rename = "run_ceiling_usd", deserialize_with = "usd")]
     pub run_ceiling: Micros,
@@ -127,6 +129,7 @@ impl Default for Limits {
         Self {
             starts_per_hour: 100,
             active_runs: 3,
+            recipe_calls_per_minute: 6_000,
             run_ceiling: Micros::dollars(10),
             call_timeout: Duration::from_secs(90),
             retention_days: const { NonZeroU16::new(30).unwrap() },

@@ -80,6 +80,7 @@ pub fn plan(task: Task, entry_count: u32, vendors: usize) -> Plan {
         verifiers,
         judges,
         has_expected,
+        origin: None,
         verify,
         until_valid,
         entry_count,

@@ -71,6 +71,13 @@ impl App {
         self.sandbox.is_some()
     }
 
+    /// An object's JSON, marked if it is made up.
+    pub(crate) fn labelled(&self, object: &impl serde::Serialize) -> serde_json::Value {
+        let mut json = serde_json::json!(object);
+        json["simulated"] = self.is_demo().into();
+        json
+    }
+
     /// Streams are cut at once, so the comparison that comes back has ended.
     pub(crate) async fn stop_comparison(&self, caller: Caller, id: RunId) -> Result<Comparison, RunError> {
         self.arena.stop(caller, id).await?;

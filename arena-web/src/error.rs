@@ -2,7 +2,7 @@
 
 use arena_core::sheet::SheetError;
 use arena_core::store::StoreError;
-use arena_core::{FeedbackError, KeyError, ListError, QuoteError, RunError, StartError};
+use arena_core::{AdviceError, FeedbackError, KeyError, ListError, QuoteError, RecipeError, RunError, StartError};
 use axum::Json;
 use axum::http::{StatusCode, header};
 use axum::response::{IntoResponse, Response};
@@ -117,6 +117,24 @@ impl From<FeedbackError> for WebError {
             FeedbackError::Run(error) => error.into(),
             FeedbackError::Invalid(_) => Self::invalid(error),
             _ => Self::new(StatusCode::CONFLICT, error),
+        }
+    }
+}
+
+impl From<AdviceError> for WebError {
+    fn from(error: AdviceError) -> Self {
+        if let AdviceError::Run(error) = error { error.into() } else { Self::new(StatusCode::CONFLICT, error) }
+    }
+}
+
+impl From<RecipeError> for WebError {
+    fn from(error: RecipeError) -> Self {
+        match error {
+            RecipeError::Quote(error) => error.into(),
+            RecipeError::Start(error) => error.into(),
+            RecipeError::NotFound => Self::new(StatusCode::NOT_FOUND, error),
+            RecipeError::TooManyCalls(_) => Self::new(StatusCode::TOO_MANY_REQUESTS, error),
+            _ => Self::invalid(error),
         }
     }
 }

@@ -1,8 +1,9 @@
 //! Times `arena serve` from outside, against vendors on loopback.
 //!
-//! `cargo bench [-- enrich|web|models] [ENTRIES…]`. It uses SQLite, or the empty database in `ARENA_BENCH_DATABASE_URL`.
+//! `cargo bench [-- enrich|web|models|advice] [ENTRIES…]`. It uses SQLite, or the empty database in `ARENA_BENCH_DATABASE_URL`.
 //! CPU and memory are the server's own, read from Linux's `/proc`.
 
+mod advice;
 mod models;
 mod pages;
 mod server;
@@ -22,8 +23,9 @@ const LEAST_ENTRIES: usize = 10_000;
 
 #[tokio::main(flavor = "current_thread")]
 async fn main() -> Result<()> {
-    let chosen: Vec<_> =
-        std::env::args().filter(|argument| ["enrich", "web", "models"].contains(&argument.as_str())).collect();
+    let chosen: Vec<_> = std::env::args()
+        .filter(|argument| ["enrich", "web", "models", "advice"].contains(&argument.as_str()))
+        .collect();
     let wants = |arena: &str| chosen.is_empty() || chosen.iter().any(|name| name == arena);
     if wants("enrich") {
         enrich().await?;
@@ -33,6 +35,9 @@ async fn main() -> Result<()> {
     }
     if wants("models") {
         models::run().await?;
+    }
+    if wants("advice") {
+        advice::run().await?;
     }
     Ok(())
 }

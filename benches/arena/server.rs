@@ -50,13 +50,20 @@ impl Server {
     }
 
     pub async fn get(&self, path: &str, encoding: &str) -> Result<reqwest::Response> {
-        let request = self.client.get(format!("{}{path}", self.origin)).header("accept-encoding", encoding);
-        Ok(request.bearer_auth(&self.token).send().await?.error_for_status()?)
+        Ok(self
+            .request(reqwest::Method::GET, path)
+            .header("accept-encoding", encoding)
+            .send()
+            .await?
+            .error_for_status()?)
+    }
+
+    pub fn request(&self, method: reqwest::Method, path: &str) -> reqwest::RequestBuilder {
+        self.client.request(method, format!("{}{path}", self.origin)).bearer_auth(&self.token)
     }
 
     pub async fn post(&self, path: &str, body: String) -> Result<reqwest::Response> {
-        let request = self.client.post(format!("{}{path}", self.origin)).body(body);
-        Ok(request.bearer_auth(&self.token).send().await?.error_for_status()?)
+        Ok(self.request(reqwest::Method::POST, path).body(body).send().await?.error_for_status()?)
     }
 
     /// Quotes a plan, and gives the id.

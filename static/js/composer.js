@@ -83,7 +83,7 @@ form.addEventListener(
   (event) => {
     clearTimeout(timer);
     // An edit would abort the request but not the start, and leave a second Run button for the same list.
-    form.inert ||= event.submitter?.getAttribute("value") === "run";
+    form.inert ||= ["run", "sample"].includes(event.submitter?.getAttribute("value") ?? "");
     isEdited ||= event.submitter?.id !== "edit";
     if (event.submitter?.id === "detach") dropFile();
   },
@@ -129,7 +129,7 @@ function begin() {
   }
   const saved = new URLSearchParams(draft?.run ? [] : draft?.fields);
   isEdited = Boolean(draft?.awaitsSignIn && !draft.run);
-  isRestoring = saved.size > 0 && ["task", "input", "mode"].every((name) => [null, saved.get(name)].includes(address.get(name)));
+  isRestoring = saved.size > 0 && ["task", "input", "mode", "recipe"].every((name) => [null, saved.get(name)].includes(address.get(name)));
   send(isRestoring ? "restore" : "", isRestoring ? [...saved] : []);
 }
 

@@ -1,5 +1,6 @@
 //! Arena as its users meet it: the binary, over HTTP and on the command line, against vendors on loopback.
 
+mod advice;
 mod api;
 mod browser;
 mod cli;

@@ -200,6 +200,8 @@ async fn nothing_says_which_model_is_which_before_a_reveal() {
     {
         assert!(!text.contains(tell), "{tell} in {text}");
     }
+    let elsewhere = server.request(Method::GET, &format!("/enrich-arena?run={id}")).send().await.unwrap();
+    assert_eq!(elsewhere.headers()["location"], format!("/app/arena?run={id}"));
     let by_name = server.try_post("/api/arena/stream", &json!({"sessionId": id, "modelKey": "acme/quick"})).await;
     assert_eq!(by_name.0, 404);
 

@@ -217,6 +217,59 @@ pub enum GrantError {
     Store(#[from] StoreError),
 }
 
+/// Why a run gives no advice, and what would.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum AdviceError {
+    /// Its evidence is biased.
+    #[error(
+        "a Waterfall asks its later vendors only about what the earlier ones missed, so it cannot compare them; run a Battle on a sample"
+    )]
+    Waterfall,
+    /// It is a run of models.
+    #[error("models are ranked by votes; see the scoreboard")]
+    Models,
+    /// It has not ended.
+    #[error("the Battle is still running; wait for it, or stop it")]
+    StillRunning,
+    /// It has under two usable entries.
+    #[error("too few entries were answered to give advice; run a Battle over 100 or more")]
+    TooFewRows,
+    /// There is no order to give.
+    #[error("no vendor gave an answer that counts; try other vendors, or another input type")]
+    NothingFound,
+    /// The run could not be read.
+    #[error(transparent)]
+    Run(#[from] RunError),
+}
+
+/// Why a recipe was not saved or called.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum RecipeError {
+    /// The team has none of that name.
+    #[error("there is no such recipe")]
+    NotFound,
+    /// It breaks a rule.
+    #[error("{0}")]
+    Invalid(String),
+    /// The idempotency key belongs to another call.
+    #[error("this idempotency key was used for another entry or recipe")]
+    KeyReused,
+    /// The team is past its limit.
+    #[error("a team can make {0} recipe calls a minute; try again shortly")]
+    TooManyCalls(u32),
+    /// The entry is invalid.
+    #[error(transparent)]
+    Entry(#[from] crate::list::ListError),
+    /// It could not be priced, or the store failed.
+    #[error(transparent)]
+    Quote(#[from] QuoteError),
+    /// It could not be started.
+    #[error(transparent)]
+    Start(#[from] StartError),
+}
+
 macro_rules! store_errors_are_run_errors {
     ($($name:ident),*) => {$(
         impl From<StoreError> for $name {
@@ -227,4 +280,4 @@ macro_rules! store_errors_are_run_errors {
     )*};
 }
 
-store_errors_are_run_errors!(QuoteError, StartError, FeedbackError, ExportError);
+store_errors_are_run_errors!(QuoteError, StartError, FeedbackError, ExportError, AdviceError);

@@ -53,7 +53,7 @@ impl Arena {
         let mut transaction = self.engine.store.write().await?;
         transaction.lock(&[Lock::Team(team)]).await?;
         let vendors = self.engine.vendors(&mut *transaction, team).await?;
-        let mut keyring = vendors.roster.keyring.clone().unwrap_or(Keyring { team, vendors: Default::default() });
+        let mut keyring = vendors.roster.keyring.clone().unwrap_or(Keyring::empty(team));
         let own = keyring.vendors.entry(vendor.id.clone()).or_default();
         match change {
             KeyChange::Key(key, secret) => {

@@ -1,5 +1,6 @@
 //! The one facade that callers use.
 
+mod advising;
 mod comparing;
 mod credit;
 mod error;
@@ -9,13 +10,17 @@ mod following;
 mod keys;
 mod quoting;
 mod reading;
+mod recipes;
 mod starting;
 #[cfg(test)]
 mod tests;
 
 use std::sync::Arc;
 
-pub use error::{ExportError, FeedbackError, GrantError, KeyError, OpenError, QuoteError, RunError, StartError};
+pub use error::{
+    AdviceError, ExportError, FeedbackError, GrantError, KeyError, OpenError, QuoteError, RecipeError, RunError,
+    StartError,
+};
 pub use following::Follower;
 use jiff::Timestamp;
 use tokio_util::sync::DropGuard;
@@ -33,6 +38,7 @@ use crate::store::Store;
 #[derive(Clone)]
 pub struct Arena {
     engine: Arc<Engine>,
+    recipe_calls: Arc<recipes::CallCounts>,
     _close_on_drop: Arc<DropGuard>,
 }
 
@@ -65,7 +71,11 @@ impl Builder {
     pub async fn open(self) -> Result<Arena, OpenError> {
         let roster = Roster::new(self.catalog.unwrap_or_else(Catalog::builtin), self.settings.clone())?;
         let engine = Engine::start(self.store, roster, self.settings, self.clock).await?;
-        Ok(Arena { _close_on_drop: Arc::new(engine.closing.clone().drop_guard()), engine })
+        Ok(Arena {
+            _close_on_drop: Arc::new(engine.closing.clone().drop_guard()),
+            recipe_calls: Arc::default(),
+            engine,
+        })
     }
 }
 

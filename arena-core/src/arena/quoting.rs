@@ -11,6 +11,7 @@ use crate::entry::Field;
 use crate::id::{Caller, QuoteId, RunId};
 use crate::list::List;
 use crate::money::Micros;
+use crate::origin::{Origin, Sample};
 use crate::output::Finding;
 use crate::plan::{Dropped, MOST_VENDORS, Options, Plan, Slots};
 use crate::quote::{Calls, Purpose, Quote};
@@ -29,7 +30,10 @@ impl Arena {
         let quote = self.price(caller, list, options).await?;
         let (run, files) = (quote.run, &options.chat.attachments);
         let changes = Changes {
-            lists: vec![(run, list.entries().clone())],
+            lists: vec![(
+                run,
+                quote.plan.sample().map_or(list.entries().clone(), |sample| sample.arrange(list.entries())),
+            )],
             sheets: list.source().map(|source| (run, source.lines.clone())).into_iter().collect(),
             attachments: (quote.plan.chat.is_some() && !files.is_empty())
                 .then(|| (run, files.clone()))
@@ -45,7 +49,7 @@ impl Arena {
         Ok(self.price(caller, list, options).await?.redacted())
     }
 
-    async fn price(&self, caller: Caller, list: &List, options: &Options) -> Result<Quote, QuoteError> {
+    pub(super) async fn price(&self, caller: Caller, list: &List, options: &Options) -> Result<Quote, QuoteError> {
         let (task, entries) = (list.task(), list.entries());
         let vendors = self.vendors(Some(caller.team)).await?;
         let chat = (task == Task::Chat)
@@ -62,6 +66,11 @@ impl Arena {
         if offers.is_empty() {
             return Err(QuoteError::NoVendors(Dropped::summarize(&dropped)));
         }
+        let sample = options
+            .sample
+            .map(|size| Sample::draw(list, size, &mut rand::rng()))
+            .transpose()
+            .map_err(QuoteError::Invalid)?;
         options.arrange(task, &mut offers, &mut rand::rng());
         let is_verified = options.verify || options.until_valid;
         let verifiers = if is_verified { vendors.verifiers(task, options.verifiers.as_deref())? } else { Vec::new() };
@@ -72,14 +81,15 @@ impl Arena {
             chat: chat.map(Box::new),
             has_expected: entries.iter().any(|entry| entry.get(Field::Expected).is_some()),
             task,
-            mode: options.mode,
+            mode: options.mode(),
             offers,
             verify: !verifiers.is_empty(),
             until_valid: options.until_valid && !verifiers.is_empty(),
             verifiers,
-            entry_count: entries.len() as u32,
-            first_entry: entries[0].opening(),
-            layout: list.source().map(|source| source.layout),
+            entry_count: options.sample.unwrap_or(entries.len() as u32),
+            first_entry: entries[sample.as_ref().map_or(0, |sample| sample.positions[0] as usize)].opening(),
+            layout: list.source().map(|source| source.layout).filter(|_| sample.is_none()),
+            origin: sample.map(Origin::Sample),
             salt: rand::random(),
         };
         if plan.slots().count() > MOST_VENDORS {
@@ -177,16 +187,21 @@ impl Arena {
         Quote { ceiling: quote.estimate(), ..quote }
     }
 
-    async fn save(&self, quote: Quote, mut changes: Changes) -> Result<Quote, QuoteError> {
-        if quote.opening_estimate() > quote.ceiling {
-            return Err(QuoteError::OverCeiling { estimate: quote.opening_estimate(), ceiling: quote.ceiling });
-        }
+    pub(super) async fn save(&self, quote: Quote, mut changes: Changes) -> Result<Quote, QuoteError> {
+        quote.check_ceiling()?;
         let mut transaction = self.engine.store.write().await?;
         transaction.lock(&[Lock::User(quote.caller.user)]).await?;
         changes.retired_quotes = transaction.unstarted_quotes(quote.caller.user, MOST_UNSTARTED_QUOTES - 1).await?;
         changes.quotes.push(quote.clone());
         transaction.commit(changes).await?;
         Ok(quote)
+    }
+}
+
+impl Quote {
+    pub(super) fn check_ceiling(&self) -> Result<(), QuoteError> {
+        let (estimate, ceiling) = (self.opening_estimate(), self.ceiling);
+        if estimate > ceiling { Err(QuoteError::OverCeiling { estimate, ceiling }) } else { Ok(()) }
     }
 }
 

@@ -8,6 +8,7 @@ use jiff::SignedDuration;
 use super::reading::{read_entries, read_row, read_trails};
 use super::{Arena, RunError, StartError};
 use crate::attempt::{Cell, Subject};
+use crate::entry::Entry;
 use crate::execute::{Action, Inputs, Job, Step};
 use crate::id::{Caller, QuoteId, RunId};
 use crate::output::Finding;
@@ -23,6 +24,8 @@ use crate::vendors::Vendors;
 const MOST_TRIES: usize = 4;
 const MOST_VERIFIES: usize = 16;
 
+type Unsaved = (Quote, Arc<[Entry]>);
+
 /// What a job begins with.
 struct Work {
     inputs: Inputs,
@@ -33,12 +36,21 @@ struct Work {
 impl Arena {
     /// Starts a quote, and returns its run without waiting for it. Starting it again only returns the run.
     pub async fn start(&self, caller: Caller, quote: QuoteId) -> Result<Run, StartError> {
+        self.spawn_claim(caller, quote, None).await
+    }
+
+    /// Saves a quote for a list without a file and starts it, in one commit. One of its id that has been started stands instead.
+    pub(super) async fn start_unsaved(&self, quote: Quote, entries: Arc<[Entry]>) -> Result<Run, StartError> {
+        self.spawn_claim(quote.caller, quote.id, Some((quote, entries))).await
+    }
+
+    async fn spawn_claim(&self, caller: Caller, quote: QuoteId, unsaved: Option<Unsaved>) -> Result<Run, StartError> {
         if self.engine.closing.is_cancelled() {
             return Err(StartError::Closing);
         }
         // On its own task, so that a caller who hangs up during the commit leaves no run without a driver.
         let arena = self.clone();
-        let claim = self.engine.tasks.spawn(async move { arena.claim(caller, quote).await });
+        let claim = self.engine.tasks.spawn(async move { arena.claim(caller, quote, unsaved).await });
         claim.await.map_err(|_| StartError::Closing)?.map(Run::redacted)
     }
 
@@ -64,12 +76,14 @@ impl Arena {
         self.run(caller, id).await
     }
 
-    async fn claim(&self, caller: Caller, id: QuoteId) -> Result<Run, StartError> {
+    async fn claim(&self, caller: Caller, id: QuoteId, unsaved: Option<Unsaved>) -> Result<Run, StartError> {
         let engine = &self.engine;
         let mut transaction = engine.store.write().await?;
         transaction.lock(&[Lock::User(caller.user), Lock::Team(caller.team)]).await?;
         let reader: &mut dyn Snapshot = &mut *transaction;
-        let mut quote = reader.quote(id).await?.filter(|quote| quote.caller == caller).ok_or(RunError::NotFound)?;
+        let (unsaved, entries) = unsaved.unzip();
+        let mut quote =
+            reader.quote(id).await?.or(unsaved).filter(|quote| quote.caller == caller).ok_or(RunError::NotFound)?;
         if quote.started {
             return Ok(self.started_run(reader, caller, quote.run).await?);
         }
@@ -81,10 +95,11 @@ impl Arena {
             Purpose::Start => self.quoted_run(&quote, engine.now()),
             _ => self.started_run(reader, caller, quote.run).await?,
         };
-        let Work { mut inputs, schedule, opening } = work(reader, &run, &quote).await?;
+        let Work { mut inputs, schedule, opening } = work(reader, &run, &quote, entries.as_deref()).await?;
         if run.plan.chat.as_ref().is_some_and(|setup| !setup.attachments.is_empty()) {
             inputs.attachments = reader.attachments(run.id).await?;
         }
+        let sample = self.sample_of(reader, &run, &quote).await?;
         self.admit(reader, &run, &quote).await?;
 
         run.begin(&quote, engine.process, engine.now());
@@ -93,7 +108,8 @@ impl Arena {
         let feeds = (plan.chat.is_some() && plan.entry_count == 1).then(|| engine.feeds.open(run.id, &routes));
         let changes = Changes {
             quotes: vec![quote],
-            runs: vec![run.clone()],
+            lists: entries.map(|entries| (run.id, entries)).into_iter().collect(),
+            runs: sample.into_iter().chain([run.clone()]).collect(),
             leases: vec![engine.lease()],
             ..Changes::default()
         };
@@ -119,6 +135,14 @@ impl Arena {
         Ok(run)
     }
 
+    /// The sample that a run begins the rest of, marked so that no second one can, and kept for as long as that run is.
+    async fn sample_of(&self, reader: &mut dyn Snapshot, run: &Run, quote: &Quote) -> Result<Option<Run>, StartError> {
+        let Some((id, _)) = run.plan.rest_of().filter(|_| quote.purpose == Purpose::Start) else { return Ok(None) };
+        let sample = Some(self.started_run(reader, run.caller, id).await?).filter(|sample| sample.rest.is_none());
+        let sample = sample.ok_or(StartError::RunChanged)?;
+        Ok(Some(Run { rest: Some(run.id), keep_until: run.keep_until, version: sample.version + 1, ..sample }))
+    }
+
     async fn admit(&self, reader: &mut dyn Snapshot, run: &Run, quote: &Quote) -> Result<(), StartError> {
         let (limits, Caller { user, team }) = (&self.engine.limits, quote.caller);
         let available = reader.account(team).await?.balance;
@@ -128,13 +152,15 @@ impl Arena {
         let hour_ago = self.engine.now() - SignedDuration::from_hours(1);
         let kind = std::mem::discriminant(&quote.purpose);
         let alike = run.jobs.iter().filter(|job| std::mem::discriminant(&job.purpose) == kind).count();
+        let active = |runs: Vec<Run>| runs.iter().filter(|run| !run.plan.is_call()).count();
         match quote.purpose {
+            Purpose::Start if run.plan.is_call() => Ok(()),
             Purpose::Start if reader.starts_since(user, hour_ago).await? >= limits.starts_per_hour => {
                 Err(StartError::TooManyStarts(limits.starts_per_hour))
             }
             Purpose::Try(_) if alike >= MOST_TRIES => Err(StartError::TooManyExtraCalls(MOST_TRIES)),
             Purpose::Verify(_) if alike >= MOST_VERIFIES => Err(StartError::TooManyExtraCalls(MOST_VERIFIES)),
-            _ if !run.is_running() && reader.running(Some(user)).await?.len() >= limits.active_runs as usize => {
+            _ if !run.is_running() && active(reader.running(Some(user)).await?) >= limits.active_runs as usize => {
                 Err(StartError::TooManyActive(limits.active_runs))
             }
             _ => Ok(()),
@@ -154,7 +180,12 @@ fn routes(vendors: &Vendors, quote: &Quote) -> Result<Vec<Option<Arc<Route>>>, S
 }
 
 /// Fails if what the quote priced is no longer there to be done.
-async fn work(reader: &mut dyn Snapshot, run: &Run, quote: &Quote) -> Result<Work, StartError> {
+async fn work(
+    reader: &mut dyn Snapshot,
+    run: &Run,
+    quote: &Quote,
+    unsaved: Option<&[Entry]>,
+) -> Result<Work, StartError> {
     let holds = |condition: bool| if condition { Ok(()) } else { Err(StartError::RunChanged) };
     let (plan, open) = (&quote.plan, quote.priced());
     holds(run.fits(quote))?;
@@ -164,7 +195,11 @@ async fn work(reader: &mut dyn Snapshot, run: &Run, quote: &Quote) -> Result<Wor
             trails = read_trails(reader, run).await?;
             holds(run.can_resume() && Calls::owed(plan, open, &trails) == quote.calls)?;
         }
-        let inputs = Inputs::new(0, read_entries(reader, run, 0..plan.entry_count).await?);
+        let entries = match unsaved {
+            Some(entries) => entries.to_vec(),
+            None => read_entries(reader, run, 0..plan.entry_count).await?,
+        };
+        let inputs = Inputs::new(0, entries);
         let unchecked = |trail: &Trail| trail.finders().first().copied().filter(|_| !trail.owed(plan).is_empty());
         let finders: Vec<Cell> = trails.range(Subject::CONTACTS).filter_map(|(_, trail)| unchecked(trail)).collect();
         for finders in finders.chunks(256) {

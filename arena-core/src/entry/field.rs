@@ -130,15 +130,18 @@ impl Field {
         }
     }
 
-    pub(super) fn parse_in(self, text: &str, about: About, country: Option<&str>) -> Result<String, EntryError> {
-        let refuse = |cause| EntryError { field: self, cause };
-        let (most_bytes, too_long) = match self {
+    pub(super) fn check_length(self, bytes: usize) -> Result<(), EntryError> {
+        let (most_bytes, cause) = match self {
             Self::Expected => (32_000, "longer than 32,000 bytes"),
             Self::Prompt => (400_000, "longer than 400,000 bytes"),
             _ => (2_000, "longer than 2,000 bytes"),
         };
-        let bounded = |length| if length > most_bytes { Err(refuse(too_long)) } else { Ok(()) };
-        bounded(text.len())?;
+        if bytes > most_bytes { Err(EntryError { field: self, cause }) } else { Ok(()) }
+    }
+
+    pub(super) fn parse_in(self, text: &str, about: About, country: Option<&str>) -> Result<String, EntryError> {
+        let refuse = |cause| EntryError { field: self, cause };
+        self.check_length(text.len())?;
         // Spaces and line breaks mean something to a model.
         let text = if self == Self::Prompt { text.trim().replace("\r\n", "\n").into() } else { tidy(text) };
         if self != Self::Prompt && text.contains(char::REPLACEMENT_CHARACTER) {
@@ -160,7 +163,7 @@ impl Field {
             Self::Name | Self::Title | Self::Query => Ok(text.into_owned()),
         }
         .map_err(refuse)?;
-        bounded(value.len()).map(|()| value)
+        self.check_length(value.len()).map(|()| value)
     }
 }
 

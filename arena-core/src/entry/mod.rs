@@ -98,7 +98,10 @@ impl Entry {
     /// Also expects what a repeat of it does, since a file may give each expected link a row.
     pub(crate) fn expect_too(&mut self, repeat: &Self) -> Result<(), EntryError> {
         if let Some(more) = repeat.get(Field::Expected) {
-            let all = Field::Expected.parse(&format!("{} {more}", self.get(Field::Expected).unwrap_or_default()))?;
+            let own = self.get(Field::Expected).unwrap_or_default();
+            let new = more.split(' ').filter(|link| !own.split(' ').any(|known| known == *link));
+            let all = own.split_whitespace().chain(new).collect::<Vec<_>>().join(" ");
+            Field::Expected.check_length(all.len())?;
             self.0 = self.question().0.into_iter().chain([(Field::Expected, all.into())]).collect();
         }
         Ok(())

@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 use std::io::{self, Write};
+use std::sync::Arc;
 
 use super::table::{Datum, Table};
 use super::{answer_fields, has_verdict, is_side_by_side, joined, names, web};
@@ -17,16 +18,19 @@ use crate::trail::Trail;
 
 /// What is needed of an entry: far less than all its attempts.
 pub(crate) struct Brief {
-    index: u32,
+    /// In the whole list.
+    pub index: u32,
     entry: Entry,
+    /// A sample and the rest of its list each have their own vendors.
+    run: Arc<Run>,
     pub trail: Trail,
     /// By slot: of the hit that is its answer, or of every model.
     pub outputs: Vec<(usize, Output)>,
 }
 
 impl Brief {
-    pub fn new(index: u32, entry: Entry) -> Self {
-        Self { index, entry, trail: Trail::default(), outputs: Vec::new() }
+    pub fn new(run: Arc<Run>, index: u32, entry: Entry) -> Self {
+        Self { index, entry, run, trail: Trail::default(), outputs: Vec::new() }
     }
 }
 
@@ -135,11 +139,11 @@ impl<'a> Writer<'a> {
     }
 
     /// A repeat gets the answer at no cost, so that the column adds up to the run's total.
-    fn added<'b>(&self, Brief { entry, trail, outputs, .. }: &'b Brief, repeats: Option<u32>) -> Vec<Datum<'b>>
+    fn added<'b>(&self, Brief { entry, run, trail, outputs, .. }: &'b Brief, repeats: Option<u32>) -> Vec<Datum<'b>>
     where
         'a: 'b,
     {
-        let (plan, hit) = (&self.run.plan, trail.answer(&self.run.plan));
+        let (plan, hit) = (&run.plan, trail.answer(&run.plan));
         let (output, cost) = (
             outputs.first().map(|(_, output)| output),
             if repeats.is_some() { Some(Micros::ZERO) } else { trail.cost() },

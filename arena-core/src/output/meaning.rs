@@ -138,6 +138,27 @@ impl Task {
         Some(Entry::parse(&self.verifier()?.shapes()[0], |field: Field| text(output, field.name())))
     }
 
+    /// An answer that the user knows to be right, as a vendor would give it. `None` if the text cannot be one.
+    pub(crate) fn known_answer(self, text: &str) -> Option<Output> {
+        let (name, field) = match self {
+            Self::FindEmail => ("email", Field::Email),
+            Self::FindPhone => ("phone", Field::Phone),
+            Self::FindLinkedin => ("linkedin_url", Field::LinkedinUrl),
+            Self::EnrichPerson => ("full_name", Field::FullName),
+            Self::EnrichCompany => ("name", Field::Name),
+            Self::VerifyEmail | Self::VerifyPhone => {
+                let word = Some(squeeze(text)).filter(|word| ["valid", "invalid"].contains(&word.as_str()))?;
+                return Some(Output::from_iter([if word == "valid" {
+                    ("valid".into(), true.into())
+                } else {
+                    ("verdict".into(), word.into())
+                }]));
+            }
+            _ => return None,
+        };
+        Some(Output::from_iter([(name.into(), field.parse(text).ok()?.into())]))
+    }
+
     /// The part of an answer on which vendors can be expected to agree.
     fn gist(self, output: &Output) -> String {
         let field = |name| text(output, name).unwrap_or_default();

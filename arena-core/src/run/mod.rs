@@ -117,6 +117,9 @@ pub struct Run {
     pub evaluation: Option<Evaluation>,
     /// The ceiling of its latest start or Resume.
     pub ceiling: Micros,
+    /// Of a sample: the run over the rest of its list, once that has started.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub rest: Option<RunId>,
     /// Grows with every change.
     pub version: u64,
     /// What the last job to end left of its ceiling.
@@ -142,6 +145,14 @@ impl Run {
         Some(self.keep_until).filter(|until| *until < Self::NEVER)
     }
 
+    /// Whether it is the kind of run that [advice](crate::Arena::advise) comes from.
+    pub fn can_advise(&self) -> bool {
+        self.plan.mode == crate::Mode::Battle
+            && self.plan.entry_count > 1
+            && self.plan.chat.is_none()
+            && !self.is_running()
+    }
+
     /// The run that a quote would start.
     pub(crate) fn quoted(quote: &Quote, created_at: Timestamp, keep_until: Timestamp) -> Self {
         let plan = quote.plan.clone();
@@ -158,6 +169,7 @@ impl Run {
             evaluation: None,
             ballot: Ballot::default(),
             ceiling: quote.ceiling,
+            rest: None,
             version: 0,
             unspent: quote.ceiling,
             untouched: plan.entry_count,

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use crate::entry::is_blank;
+use crate::entry::{is_blank, squeeze};
 
 /// A row that is not blank. A store keeps it encrypted, in its serde form.
 #[derive(Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -102,8 +102,19 @@ impl Line {
         if let Part::Entry { index, .. } = self.part { Some(index) } else { None }
     }
 
+    /// In a header, the column of known answers: `expected`, or such as `Expected email`.
+    pub(crate) fn expected_column(&self) -> Option<usize> {
+        let is_expected = |heading: String| {
+            let kind = heading.strip_prefix("expected");
+            kind.is_some_and(|kind| {
+                ["", "answer", "result", "email", "phone", "name", "linkedin", "linkedinurl", "verdict"].contains(&kind)
+            })
+        };
+        (0..self.len()).find(|column| is_expected(squeeze(self.text(*column))))
+    }
+
     /// A cell that shows something.
-    pub(super) fn cell(&self, column: usize) -> Option<&str> {
+    pub(crate) fn cell(&self, column: usize) -> Option<&str> {
         Some(self.text(column)).filter(|text| !is_blank(text))
     }
 

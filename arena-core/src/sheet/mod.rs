@@ -167,6 +167,8 @@ impl Sheet {
             let line = &self.lines[at];
             let part = match line {
                 _ if header.as_ref().is_some_and(|header| line.says_the_same(header)) => Part::Aside,
+                // A table that was copied from a chat ends with its code fence.
+                _ if line.width() == 1 && line.text(0).trim() == "```" => Part::Aside,
                 _ if line.width() > mapping.width => checked.add(line.number, Err(RAGGED.into()))?,
                 _ if mapping.skips(line) => Part::Blank,
                 _ => checked.add(line.number, mapping.entry(line).map_err(|error| error.to_string()))?,

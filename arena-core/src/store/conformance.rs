@@ -173,7 +173,8 @@ impl Suite<'_> {
 
     async fn a_keyring_is_replaced_whole(&self) {
         for vendor in ["first", AWKWARD] {
-            let keyring = Keyring { team: TeamId(-8), vendors: [(vendor.to_owned(), Default::default())].into() };
+            let keyring =
+                Keyring { vendors: [(vendor.to_owned(), Default::default())].into(), ..Keyring::empty(TeamId(-8)) };
             self.commit(Changes { keyrings: vec![keyring.clone()], ..Changes::default() }).await;
             assert_eq!(self.read().await.keyring(keyring.team).await.unwrap(), Some(keyring));
         }
@@ -257,7 +258,9 @@ impl Suite<'_> {
             copy(14, Caller { team: TeamId(5), ..ME }, now + second, first.keep_until),
             copy(15, Caller { user: UserId(5), ..ME }, now + second, first.keep_until),
         ];
-        self.commit(Changes { runs: runs.clone(), ..Changes::default() }).await;
+        let mut call = copy(16, ME, now + second, first.keep_until);
+        call.plan.origin = Some(crate::Origin::Call { recipe: AWKWARD.into() });
+        self.commit(Changes { runs: [&runs[..], &[call]].concat(), ..Changes::default() }).await;
         let mut snapshot = self.read().await;
         assert_eq!(snapshot.history(ME, None, now, None, 2).await.unwrap(), [runs[1].clone(), runs[0].clone()]);
         assert_eq!(

@@ -115,7 +115,8 @@ impl<G: Deref<Target = Records> + Send> Snapshot for Guard<G> {
         limit: u32,
     ) -> Result<Vec<Run>> {
         let place = |run: &Run| Reverse((run.created_at, run.id));
-        let kept = self.0.runs.values().filter(|run| run.caller == caller && run.keep_until > now);
+        let kept =
+            self.0.runs.values().filter(|run| run.caller == caller && run.keep_until > now && !run.plan.is_call());
         let kept = kept.filter(|run| family.is_none_or(|family| run.plan.task.family() == family));
         let mut runs: Vec<_> = kept.filter(|run| before.is_none_or(|before| place(run) > place(before))).collect();
         runs.sort_by_key(|run| place(run));
@@ -123,7 +124,12 @@ impl<G: Deref<Target = Records> + Send> Snapshot for Guard<G> {
     }
 
     async fn starts_since(&mut self, user: UserId, since: Timestamp) -> Result<u32> {
-        Ok(self.0.runs.values().filter(|run| run.caller.user == user && run.created_at > since).count() as u32)
+        Ok(self
+            .0
+            .runs
+            .values()
+            .filter(|run| run.caller.user == user && run.created_at > since && !run.plan.is_call())
+            .count() as u32)
     }
 
     async fn trails(&mut self, keys: &[(RunId, Subject)]) -> Result<Vec<(RunId, Subject, Trail)>> {

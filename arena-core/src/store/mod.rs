@@ -135,7 +135,7 @@ pub trait Snapshot: Send {
     async fn running(&mut self, user: Option<UserId>) -> Result<Vec<Run>>;
 
     /// A caller's runs that are kept past `now`, by descending start time and id, and after `before` in that order.
-    /// With a family, only the runs of its tasks.
+    /// With a family, only the runs of its tasks. [Calls to recipes](crate::Plan::is_call) are left out.
     async fn history(
         &mut self,
         caller: Caller,
@@ -145,7 +145,7 @@ pub trait Snapshot: Send {
         limit: u32,
     ) -> Result<Vec<Run>>;
 
-    /// How many runs a user has started after a time, in any team.
+    /// How many runs a user has started after a time, in any team, without calls to recipes.
     async fn starts_since(&mut self, user: UserId, since: Timestamp) -> Result<u32>;
 
     /// Trails by key.
@@ -163,7 +163,7 @@ pub trait Snapshot: Send {
     /// Accounts by team.
     async fn accounts(&mut self, teams: &[TeamId]) -> Result<Vec<Account>>;
 
-    /// A team's own keys, if it has ever set any.
+    /// A team's own keys and recipes, if it has ever set any.
     async fn keyring(&mut self, team: TeamId) -> Result<Option<Keyring>>;
 
     /// A team's postings with numbers above `after`, in order.

@@ -1,5 +1,6 @@
 //! The JSON API. Its names differ from the library's in places, and are translated here.
 
+mod advice;
 mod download;
 mod models;
 mod quality;
@@ -45,6 +46,7 @@ pub fn routes() -> Router<App> {
         .route("/arena/runs/{id}/attempts/{cell}/verification/start", post(start_verify))
         .route("/arena/runs/{id}/attempts/{cell}/rating", post(rate))
         .route("/arena/runs/{id}/attempts/{cell}/report", post(report))
+        .merge(advice::routes())
         .merge(models::routes())
 }
 

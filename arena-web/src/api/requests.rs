@@ -35,6 +35,7 @@ pub struct PlanRequest {
     #[serde(default)]
     quality: bool,
     judge: Option<String>,
+    sample: Option<u32>,
     /// Pasted from a spreadsheet.
     rows: Option<String>,
     shape: Option<Vec<Field>>,
@@ -159,6 +160,7 @@ impl PlanRequest {
             verifiers: self.verifiers,
             quality: self.quality,
             judge: self.judge,
+            sample: self.sample,
             ..Options::default()
         };
         Ok(Submission { checked, columns, options, skips_problems: self.skip_problems })

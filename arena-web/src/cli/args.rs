@@ -1,7 +1,7 @@
 //! The command line's grammar.
 
 use std::net::SocketAddr;
-use std::num::NonZeroU32;
+use std::num::{NonZeroU32, NonZeroUsize};
 use std::path::PathBuf;
 
 use arena_core::chat::{Attachment, ChatOptions, Effort, Sampling};
@@ -127,6 +127,43 @@ pub enum Command {
         #[command(flatten)]
         output: Destination,
     },
+    /// Say which vendors to buy and in what order, from a Battle over a list
+    Advise {
+        run: RunId,
+        /// Also write a report that stands alone and has no personal data
+        #[arg(long, value_name = "FILE.html")]
+        report: Option<PathBuf>,
+        /// Save the order as a recipe
+        #[arg(long, value_name = "NAME")]
+        save: Option<String>,
+        /// The order to save, by its number in the advice
+        #[arg(long, default_value = "1", requires = "save")]
+        choice: NonZeroUsize,
+        #[command(flatten)]
+        output: Destination,
+    },
+    /// Price and run the entries that a --sample left, in the advised order
+    Rest {
+        run: RunId,
+        /// The order, by its number in the advice
+        #[arg(long, default_value = "1")]
+        choice: NonZeroUsize,
+        /// The most to spend, in dollars [default: a little above the forecast]
+        #[arg(long, value_name = "USD")]
+        max_cost: Option<Micros>,
+        /// Spend without asking
+        #[arg(long, short)]
+        yes: bool,
+        #[command(flatten)]
+        output: Destination,
+    },
+    /// List the saved orders of vendors, or change one
+    Recipes {
+        #[command(subcommand)]
+        change: Option<RecipeChange>,
+        #[command(flatten)]
+        output: Destination,
+    },
     /// Price and call one vendor that a run left uncalled
     Try(Extra),
     /// Price and check one email or phone number that a run found
@@ -206,6 +243,26 @@ pub enum CreditChange {
 }
 
 #[derive(Subcommand)]
+pub enum RecipeChange {
+    /// Save an order, in place of any of that name
+    Save {
+        name: String,
+        task: Task,
+        /// In order
+        #[arg(long, required = true, value_delimiter = ',', value_name = "IDS")]
+        vendors: Vec<String>,
+        /// Do not check the emails or phone numbers that are found
+        #[arg(long, conflicts_with = "until_valid")]
+        no_verify: bool,
+        /// Keep going after a contact that is invalid
+        #[arg(long)]
+        until_valid: bool,
+    },
+    /// Delete one
+    Delete { name: String },
+}
+
+#[derive(Subcommand)]
 pub enum ModelsChange {
     /// Fetch today's prices from models.dev
     Refresh {
@@ -279,6 +336,12 @@ pub struct Choices {
     /// The judge: jev, or a model as host/model [default: the settings']
     #[arg(long, value_name = "ID")]
     judge: Option<String>,
+    /// Run a Battle on so many random entries first; see `arena advise` and `arena rest`
+    #[arg(long, value_name = "ENTRIES", conflicts_with_all = ["mode", "recipe"])]
+    sample: Option<u32>,
+    /// Use a saved order, with its options
+    #[arg(long, value_name = "NAME", conflicts_with_all = ["mode", "vendors", "verify", "no_verify", "until_valid", "verifiers", "quality", "judge"])]
+    pub recipe: Option<String>,
     /// Leave out a file's invalid rows, and run the rest
     #[arg(long)]
     pub skip_problems: bool,
@@ -345,6 +408,7 @@ impl Choices {
             verifiers,
             quality,
             judge,
+            sample: self.sample,
             chat,
         }
     }
@@ -353,7 +417,7 @@ impl Choices {
 #[derive(Args)]
 pub struct Destination {
     /// [default: by the output file's extension, else table]
-    #[arg(long, value_enum)]
+    #[arg(long, value_enum, global = true)]
     pub format: Option<Format>,
     /// Write to this file, and not to standard output
     #[arg(long, short, value_name = "FILE")]

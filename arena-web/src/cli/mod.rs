@@ -1,5 +1,6 @@
 //! The `arena` command. Results go to standard output; progress and errors go to standard error.
 
+mod advice;
 mod args;
 mod input;
 mod listings;
@@ -15,7 +16,9 @@ use std::process::ExitCode;
 
 use anyhow::{Context, Result};
 use arena_core::export::Form;
-use arena_core::{Caller, FeedbackError, GrantError, ListError, QuoteError, RunError, StartError};
+use arena_core::{
+    AdviceError, Caller, FeedbackError, GrantError, ListError, QuoteError, RecipeError, RunError, StartError,
+};
 use clap::Parser;
 
 use self::args::{Cli, Command, CreditChange, Extra, Global, ModelsChange};
@@ -80,6 +83,10 @@ fn report(error: &anyhow::Error) -> Exit {
         _ if error.downcast_ref().is_some_and(|it| !matches!(it, FeedbackError::Run(RunError::Store(_)))) => {
             Exit::BadInput
         }
+        _ if error.downcast_ref().is_some_and(|it| !matches!(it, AdviceError::Run(RunError::Store(_)))) => {
+            Exit::BadInput
+        }
+        _ if error.downcast_ref().is_some_and(|it| !matches!(it, RecipeError::Quote(_))) => Exit::BadInput,
         _ if error.is::<BadInput>() || error.is::<ListError>() => Exit::BadInput,
         _ if matches!(error.downcast_ref(), Some(GrantError::OutOfRange)) => Exit::BadInput,
         _ => Exit::Failed,
@@ -148,6 +155,14 @@ async fn dispatch(app: &App, home: &Home, command: Command) -> Result<Exit> {
             };
             results::export(app, run, form, Sink::for_run(&output)?).await?;
         }
+        Command::Advise { run, report, save, choice, output } => {
+            advice::advise(app, run, report, save.map(|name| (name, choice)), Sink::open(&output)?).await?
+        }
+        Command::Rest { run, choice, max_cost, yes, output } => {
+            let sink = Sink::for_run(&output)?;
+            return running::run(app, advice::quote_rest(app, run, choice, max_cost).await?, yes, sink).await;
+        }
+        Command::Recipes { change, output } => advice::recipes(app, change, Sink::open(&output)?).await?,
         Command::Try(Extra { result, yes, output }) => {
             let (sink, cell) = (Sink::for_run(&output)?, results::cell(app, &result).await?);
             return running::run(app, arena.quote_try(ME, result.run, cell).await?, yes, sink).await;

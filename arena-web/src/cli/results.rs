@@ -197,6 +197,17 @@ pub fn summarize(run: &Run) {
     if let Some((judge, tally)) = run.judge().filter(|(_, tally)| tally.calls() > 0) {
         say!("Scores are estimates by {}, which cost {}.", judge.name, total(tally.cost, tally.unknown_costs));
     }
+    if let Some((_, forecast)) = run.plan.rest_of() {
+        let (coverage, [low, high]) = (forecast.coverage, forecast.prices());
+        say!(
+            "The forecast was {:.0} to {:.0} answered, for {low} to {high}.",
+            coverage.low * f64::from(forecast.rows),
+            coverage.high * f64::from(forecast.rows)
+        );
+    }
+    if run.can_advise() {
+        say!("`arena advise {}` says which vendors to buy, and in what order.", run.id);
+    }
     if let Some(reason) = run.stop_reason() {
         say!("{reason}");
     }

@@ -3,18 +3,26 @@
 use std::io::{self, Write};
 
 use anyhow::{Result, bail};
-use arena_core::{Purpose, Quote, QuoteError, Run, RunId, RunState};
+use arena_core::{Options, Purpose, Quote, QuoteError, Run, RunId, RunState};
 use indicatif::{ProgressBar, ProgressStyle};
 
 use super::args::{Choices, Input};
 use super::serving::Signals;
 use super::sink::{self, Sink};
-use super::{Exit, ME, input, listings, results, say};
+use super::{BadInput, Exit, ME, input, listings, results, say};
 use crate::{App, Home};
 
 pub async fn quote(app: &App, home: &Home, input: &Input, choices: &Choices) -> Result<Quote> {
     let list = input::list(input, choices.skip_problems)?;
-    let quote = app.arena.quote(ME, &list, &choices.options(list.task())).await;
+    let mut options = choices.options(list.task());
+    if let Some(name) = &choices.recipe {
+        let recipe = app.arena.recipe(ME.team, name).await?;
+        if recipe.task != list.task() {
+            return Err(BadInput(format!("that recipe is for {}", recipe.task)).into());
+        }
+        options = Options { max_cost: options.max_cost, ..recipe.options() };
+    }
+    let quote = app.arena.quote(ME, &list, &options).await;
     if let (Err(QuoteError::NoVendors(_)), Some(listing)) = (
         &quote,
         app.arena.vendors(None).await?.listings(list.task(), list.shape().required).iter().find(|it| it.lacks_key),

@@ -20,6 +20,12 @@ pub fn url(path: &str) -> String {
     find(path).unwrap_or_default()
 }
 
+/// A style sheet for a page that has to stand alone, and so can load no font.
+pub fn inline(path: &str) -> String {
+    let sheet = Files::get(path).map(|file| String::from_utf8_lossy(&file.data).into_owned()).unwrap_or_default();
+    sheet.split_inclusive('\n').filter(|line| !line.starts_with("@font-face")).collect()
+}
+
 pub async fn serve(Path(path): Path<String>) -> Result<impl IntoResponse, StatusCode> {
     let mut file = Files::get(&path).ok_or(StatusCode::NOT_FOUND)?;
     if path.ends_with(".css") {

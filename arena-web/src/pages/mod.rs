@@ -1,5 +1,6 @@
 //! The pages: Askama templates, made live by htmx.
 
+pub mod advice;
 mod arena;
 mod assets;
 mod history;
@@ -32,6 +33,7 @@ pub fn routes(site: &Site) -> Router<App> {
         .route("/logout", post(session::sign_out))
         .route("/static/{*path}", get(assets::serve))
         .route("/history", get(history::more))
+        .merge(advice::routes())
         .merge(keys::routes())
         .layer(CompressionLayer::new())
 }

@@ -35,6 +35,9 @@ use self::database::Engine;
 /// Entries or lines per row of `list_chunks`.
 const CHUNK: u32 = 256;
 
+/// In `runs.family`, a call to a recipe.
+const CALL: &str = "call";
+
 /// The values of `list_chunks.part`.
 #[derive(Clone, Copy)]
 enum ListPart {

@@ -146,12 +146,16 @@ impl Snapshot for Session {
             if family.is_some() { "=" } else { "<>" }
         );
         let runs = query(AssertSqlSafe(sql)).bind(caller.user.0).bind(caller.team.0).bind(now.as_microsecond());
-        self.fetch_sealed(runs.bind(created_at).bind(id).bind(i64::from(limit)).bind(family.map_or("", Family::name)))
-            .await
+        self.fetch_sealed(
+            runs.bind(created_at).bind(id).bind(i64::from(limit)).bind(family.map_or(super::CALL, Family::name)),
+        )
+        .await
     }
 
     async fn starts_since(&mut self, user: UserId, since: Timestamp) -> Result<u32> {
-        let count = query("SELECT COUNT(*) FROM runs WHERE user_id = $1 AND created_at > $2");
+        let count = query(
+            "SELECT COUNT(*) FROM runs WHERE user_id = $1 AND family IN ('enrich', 'web', 'model') AND created_at > $2",
+        );
         let row =
             count.bind(user.0).bind(since.as_microsecond()).fetch_one(&mut *self.transaction).await.map_err(failure)?;
         Ok(narrow(&row, 0)?.unwrap_or_default())

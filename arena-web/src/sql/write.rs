@@ -120,7 +120,7 @@ impl Transaction for Session {
                 created_at,
                 keep_until,
                 key.seal(run)?,
-                run.plan.task.family(),
+                if run.plan.is_call() { super::CALL } else { run.plan.task.family().name() },
             ))
         };
         let attempt = |it: &Attempt| {

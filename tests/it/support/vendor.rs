@@ -68,6 +68,7 @@ async fn answer(
         |more: &str| Json(json!({"data": {"email": format!("imke@{domain}"), "first_name": more}})).into_response();
     match domain.split('.').next().unwrap().trim_end_matches(char::is_numeric) {
         "miss" => Json(json!({"data": {"email": null}})).into_response(),
+        "hunters" if !uri.path().starts_with("/hunter") => Json(json!({"data": {"email": null}})).into_response(),
         "held" => {
             mock.release.cancelled().await;
             hit("Imke")

@@ -3,8 +3,8 @@
 use std::ops::Add;
 
 use arena_core::{
-    Caller, Checked, Field, List, Listing, Micros, Mode, Problem, Quote, QuoteError, QuoteId, Run, RunError,
-    StartError, Task, Vendors,
+    Caller, Checked, Field, List, Listing, Micros, Mode, Options, Problem, Quote, QuoteError, QuoteId, Run, RunError,
+    RunId, StartError, Task, Vendors,
 };
 use askama::Template;
 use askama::filters::HtmlSafe;
@@ -23,6 +23,9 @@ use crate::extract::{self, Fields, Visitor};
 use crate::pages::Refusal;
 use crate::pages::parts::Notice;
 
+/// Enough for intervals of about ten points either way.
+const SAMPLE: u32 = 100;
+
 #[derive(Template)]
 #[template(path = "arena/composer.html")]
 pub struct Composer {
@@ -38,6 +41,8 @@ pub struct Composer {
     upload: Option<Upload>,
     problems: Vec<String>,
     price: Price,
+    /// The ceiling of a Battle on a sample, for a list that is long enough.
+    sample_price: Option<Micros>,
 }
 
 /// What the Run button can do.
@@ -94,6 +99,7 @@ impl Composer {
             upload: None,
             problems: Vec::new(),
             price: Price::Unknown,
+            sample_price: None,
         })
     }
 
@@ -171,6 +177,32 @@ impl Composer {
         };
         self.problems.push(refusal);
         Ok(Price::Blocked)
+    }
+
+    /// Scores play no part in the advice, so none is bought.
+    fn sample_options(&self, list: &List) -> Option<Options> {
+        let vendors =
+            Some(self.lineup.ids(true)).filter(|ids| ids.len() > 1 && list.entries().len() >= 2 * SAMPLE as usize)?;
+        Some(Options { vendors: Some(vendors), verify: self.draft.verify, sample: Some(SAMPLE), ..Options::default() })
+    }
+
+    /// Prices a sample, and starts it if it was asked for at no less than that price.
+    async fn sample(
+        &mut self,
+        app: &App,
+        caller: Caller,
+        list: &List,
+        form: &Fields,
+    ) -> Result<Option<RunId>, WebError> {
+        let Some(options) = self.sample_options(list) else { return Ok(None) };
+        let (quote, ceiling) = (app.arena.preview(caller, list, &options).await, self.draft.ceiling.parse());
+        self.sample_price = quote.ok().map(|quote| quote.sample_ceiling().min(ceiling.unwrap_or(Micros::MAX)));
+        let is_agreed = |price: &Micros| {
+            form.text("do") == "sample" && form.text("sample_price").parse().is_ok_and(|shown| *price <= shown)
+        };
+        let Some(price) = self.sample_price.filter(is_agreed) else { return Ok(None) };
+        let quote = app.arena.quote(caller, list, &Options { max_cost: Some(price), ..options }).await?;
+        Ok(Some(app.arena.start(caller, quote.id).await?.id))
     }
 
     /// Stands for everything that a price depends on.
@@ -266,7 +298,10 @@ pub async fn compose(State(app): State<App>, Visitor(caller): Visitor, request: 
     }
     let redraws = composer.edit(&form);
     composer.price = match (composer.list(&app, caller).await?, caller) {
-        (Some(list), Some(caller)) => composer.quote(&app, caller, &list).await?,
+        (Some(list), Some(caller)) => match composer.sample(&app, caller, &list, &form).await? {
+            Some(id) => return Ok([("hx-redirect", format!("/advice/{id}"))].into_response()),
+            None => composer.quote(&app, caller, &list).await?,
+        },
         (Some(_), None) => Price::Unknown,
         (None, _) => Price::Blocked,
     };

@@ -1,7 +1,7 @@
 //! What is in the composer. The browser sends all of it with every edit, so the server keeps nothing.
 
 use arena_core::sheet::{self, Hints};
-use arena_core::{Caller, Family, Field, Micros, Mode, Options, RunError, RunId, Shape, Task};
+use arena_core::{Caller, Family, Field, Micros, Mode, Options, Recipe, RunError, RunId, Shape, Task};
 use axum::body::Bytes;
 
 use super::{mode_name, parts};
@@ -74,6 +74,17 @@ impl Draft {
             until_valid: false,
             ceiling: String::new(),
             focus: None,
+        }
+    }
+
+    pub fn of_recipe(recipe: &Recipe, input: &str) -> Self {
+        Self {
+            order: recipe.vendors.clone(),
+            vendors: Some(recipe.vendors.clone()),
+            verify: recipe.verify || recipe.until_valid,
+            until_valid: recipe.until_valid,
+            quality: false,
+            ..Self::new(recipe.task, input, "waterfall")
         }
     }
 

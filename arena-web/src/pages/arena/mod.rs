@@ -9,6 +9,8 @@ mod run;
 mod summary;
 mod upload;
 
+use std::collections::BTreeMap;
+
 use arena_core::{Caller, Family, Mode, RunError, RunId, Task};
 use askama::Template;
 use askama_web::WebTemplate;
@@ -54,6 +56,7 @@ struct Address {
     input: String,
     mode: String,
     run: Option<String>,
+    recipe: Option<String>,
     link: Option<String>,
 }
 
@@ -64,6 +67,7 @@ struct Whole {
     shell: Shell,
     history: History,
     composer: Composer,
+    recipes: Vec<String>,
     run: Option<RunView>,
     /// The address names a run that cannot be shown.
     lacks_run: bool,
@@ -78,8 +82,10 @@ async fn page(
     Params(view): Params<View>,
 ) -> Result<Response, WebError> {
     let id = address.run.as_ref().and_then(|id| id.parse::<RunId>().ok());
-    let (mut history, mut saved) = (History::default(), None);
+    let (mut history, mut saved, mut recipes) = (History::default(), None, BTreeMap::new());
     if let Some(caller) = caller {
+        recipes = app.arena.recipes(caller.team).await?;
+        recipes.retain(|_, recipe| recipe.task.family() == family);
         history = History::read(&app, caller, family, None, id).await?;
         saved = match id {
             Some(id) => open(&app, caller, id, view).await.map(Some).or_else(absent)?,
@@ -92,12 +98,17 @@ async fn page(
     }
     let task =
         family.tasks().find(|task| task.id() == address.task).or(family.tasks().next()).unwrap_or(Task::FindEmail);
+    let draft = draft.or_else(|| Some(Draft::of_recipe(recipes.get(address.recipe.as_ref()?)?, &address.input)));
+    let recipes = recipes.into_keys().collect();
     let draft = draft.unwrap_or_else(|| Draft::new(task, &address.input, &address.mode));
     let shell = Shell::new(&app, caller, parts::path(&family)).await?;
     let composer = Composer::unpriced(&app, caller, draft, run.as_ref().map(RunView::run)).await?;
     let lacks_run = address.run.is_some() && run.is_none();
     let status = if lacks_run && caller.is_some() { StatusCode::NOT_FOUND } else { StatusCode::OK };
-    Ok((status, Whole { family, shell, history, composer, run, lacks_run, is_link_spent: address.link.is_some() })
+    Ok((
+        status,
+        Whole { family, shell, history, composer, recipes, run, lacks_run, is_link_spent: address.link.is_some() },
+    )
         .into_response())
 }
 
