@@ -96,7 +96,7 @@ impl Calls {
             if plan.verify && !is_contact {
                 let contacts =
                     if is_battle || plan.until_valid { owed.iter().count() as u32 } else { (!owed.is_empty()).into() };
-                calls.add(plan.verifier_slots().within(open), times * contacts, is_battle);
+                calls.add(plan.verifier_slots().within(open), times * contacts, is_battle && plan.sample().is_none());
             }
         }
         calls
@@ -141,12 +141,12 @@ impl Quote {
         self.total(&self.calls.most, |offer| offer.estimate)
     }
 
-    /// The cost that has to fit the ceiling: all of a Battle with its checks, or a Waterfall's first steps.
+    /// The cost that has to fit the ceiling: all of a Battle with its checks, a sample's lookups, or a Waterfall's first steps.
     pub fn opening_estimate(&self) -> Micros {
         self.total(&self.calls.certain, |offer| offer.estimate)
     }
 
-    /// For a Battle, a ceiling that seldom cuts it short: every lookup, and all the checks of one answer for each entry.
+    /// For a sample, a ceiling that seldom cuts it short: every lookup, and all the checks of one answer for each entry.
     ///
     /// Its [estimate](Self::estimate) is far higher, since that has every vendor find a contact of its own.
     pub fn sample_ceiling(&self) -> Micros {

@@ -170,6 +170,8 @@ async fn a_key_buys_once(database: Option<String>) {
     let (_, capped) = call(server, "hunters2", 10_000, "b").await;
     assert!(capped["answer"].is_null() && capped["stop_reason"].as_str().unwrap().contains("ceiling"), "{capped}");
 
+    assert_eq!(call(server, "hunters", 1, "a").await.1["id"], replies[0].1["id"]);
+
     // They use up none of the limits on runs, and are in no history.
     server.play(&battle(&["hit"], &["tomba"])).await;
     assert_eq!(server.get("/arena/runs").await.as_array().unwrap().len(), 1);

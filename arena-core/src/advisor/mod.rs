@@ -48,6 +48,8 @@ pub struct Advice {
     pub rows: u32,
     /// The orders are Waterfalls that verify, and go on after a contact that is invalid.
     pub until_valid: bool,
+    /// The entries' answers were known, so a wrong one does not count.
+    pub counts_only_right: bool,
     /// What weakens the advice, and what would help.
     pub caveats: Vec<String>,
 }
@@ -69,8 +71,10 @@ pub struct Choice {
 
 impl Advice {
     pub(crate) fn new(plan: &Plan, all: &[Case]) -> Result<Self, AdviceError> {
-        let has_known = all.iter().any(|case| case.is_known);
-        let cases: Vec<_> = all.iter().filter(|case| case.is_known == has_known).collect();
+        let known = all.iter().filter(|case| case.is_known).count();
+        // A few known answers in a long list must not stand for all of it.
+        let has_known = known > 0 && known >= FEWEST_TELLING_ROWS.min(all.len() / 2);
+        let cases: Vec<_> = all.iter().filter(|case| case.is_known || !has_known).collect();
         let (vendors, whole) = comparable(plan, &cases);
         if whole.len() < 2 {
             return Err(AdviceError::TooFewRows);
@@ -108,7 +112,8 @@ impl Advice {
             gaps: vendors::gaps(plan, &cases, &ranking),
             rows: whole.len() as u32,
             until_valid: plan.verify,
-            caveats: caveats(plan, vendors, [all.len(), cases.len(), whole.len()], has_known),
+            counts_only_right: has_known,
+            caveats: caveats(plan, vendors, [all.len(), known, cases.len(), whole.len()], has_known),
         })
     }
 }
@@ -150,13 +155,17 @@ fn undominated(mut choices: Vec<Choice>) -> Vec<Choice> {
     choices
 }
 
-fn caveats(plan: &Plan, vendors: Slots, [all, counted, whole]: [usize; 3], has_known: bool) -> Vec<String> {
+fn caveats(plan: &Plan, vendors: Slots, [all, known, counted, whole]: [usize; 4], has_known: bool) -> Vec<String> {
     let failing: Vec<_> =
         plan.lookup_slots().without(vendors).iter().map(|slot| plan.offers[slot].name.as_str()).collect();
     let caveats = [
         (
             whole < FEWEST_TELLING_ROWS,
             format!("{whole} entries are too few to go by. A Battle over 100 or more would tell the vendors apart."),
+        ),
+        (
+            known > 0 && !has_known,
+            format!("Only {known} entries have a known answer, which is too few to measure accuracy by."),
         ),
         (has_known, format!("Only right answers count, on the {counted} of {all} entries whose answer is known.")),
         (

@@ -86,6 +86,15 @@ fn an_error_is_not_a_miss() {
 }
 
 #[test]
+fn a_few_known_answers_do_not_stand_for_a_long_list() {
+    let rows = |known: usize| {
+        let cases: Vec<_> = (0..100).map(|at| Case { is_known: at < known, ..case("g", &[(1, false)], 0) }).collect();
+        Advice::new(&plan(Task::FindEmail, 100, 1), &cases).unwrap().rows
+    };
+    assert_eq!([0, 1, 29, 30].map(rows), [100, 100, 100, 30]);
+}
+
+#[test]
 fn past_sixteen_vendors_the_order_still_reaches_every_answer() {
     let rows: Vec<String> =
         (0..18).map(|own| (0..18).map(|slot| if slot == own { 'g' } else { 'm' }).collect()).collect();

@@ -98,6 +98,7 @@ pub(super) fn records(
     search: &Search,
     searched: usize,
 ) -> Vec<Record> {
+    let is_known = cases.iter().all(|case| case.is_known);
     let record = |&slot: &usize| {
         let decided: Vec<_> = cases.iter().copied().filter(|case| case.decided.contains(slot)).collect();
         let (asked, kept, hits) = (
@@ -114,7 +115,7 @@ pub(super) fn records(
             rate: (asked > 0).then(|| Estimate::of_share(f64::from(kept) / f64::from(asked), asked.into())),
             unique: count(&decided, |it| it.good == Slots::only(slot)),
             cost_per_kept: Micros(decided.iter().map(|case| case.replay(&[slot]).1).sum()).per(kept),
-            accuracy: cases[0].is_known.then_some(Accuracy { right: kept, wrong: hits - kept, missing: asked - hits }),
+            accuracy: is_known.then_some(Accuracy { right: kept, wrong: hits - kept, missing: asked - hits }),
             if_dropped: search.without.get(&slot).map(|without| Dropping {
                 coverage_lost: (search.best().found - without.found) as f64 / searched as f64,
                 saved_per_thousand: Micros((search.best().cost - without.cost) * 1_000 / searched as i64),

@@ -40,8 +40,12 @@ impl Advice {
             }
             _ => names.join(", then "),
         };
+        let answers = if self.counts_only_right { "right answers" } else { "answers" };
         let rows = if rows < 1_000 { rows.to_string() } else { format!("{},{:03}", rows / 1_000, rows % 1_000) };
-        format!("Ask {whom}, and expect answers to {:.0}% of the next {rows} entries {price}.", coverage.value * 100.0)
+        format!(
+            "Ask {whom}, and expect {answers} to {:.0}% of the next {rows} entries {price}.",
+            coverage.value * 100.0
+        )
     }
 
     /// Whom the vendor with the highest rate is really ahead of, and whom not.

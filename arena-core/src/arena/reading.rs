@@ -142,8 +142,13 @@ impl Arena {
 
     /// Follows a run, in whichever process it runs.
     pub async fn watch(&self, caller: Caller, id: RunId) -> Result<Watch, RunError> {
-        let watch = self.engine.watchers.watch(self.run(caller, id).await?);
-        // A change between that read and the subscription was published to nobody.
+        self.watch_from(self.run(caller, id).await?).await
+    }
+
+    pub(super) async fn watch_from(&self, run: Run) -> Result<Watch, RunError> {
+        let (caller, id) = (run.caller, run.id);
+        let watch = self.engine.watchers.watch(run);
+        // A change between its reading and the subscription was published to nobody.
         self.engine.watchers.publish(self.run(caller, id).await?);
         Ok(watch)
     }

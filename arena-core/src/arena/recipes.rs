@@ -82,21 +82,18 @@ impl Arena {
         self.count_call(caller.team)?;
         let id = key.map_or_else(RunId::random, |key| keyed(caller, key));
         let origin = Some(Origin::Call { recipe: name.to_owned() });
-        let earlier = match key {
-            Some(_) => self.engine.store.read().await?.run(id).await?,
-            None => None,
+        let start = async {
+            let recipe = self.recipe(caller.team, name).await?;
+            let list = List::parse(recipe.task, [entry.iter().copied()])?;
+            let mut quote = self.price(caller, &list, &Options { max_cost: Some(ceiling), ..recipe.options() }).await?;
+            (quote.id, quote.run, quote.plan.origin) = (id.into(), id, origin.clone());
+            quote.check_ceiling()?;
+            Ok::<_, RecipeError>(self.start_unsaved(quote, list.entries().clone()).await?)
         };
-        let run = match earlier {
-            Some(run) => run,
-            None => {
-                let recipe = self.recipe(caller.team, name).await?;
-                let list = List::parse(recipe.task, [entry.iter().copied()])?;
-                let mut quote =
-                    self.price(caller, &list, &Options { max_cost: Some(ceiling), ..recipe.options() }).await?;
-                (quote.id, quote.run, quote.plan.origin) = (id.into(), id, origin.clone());
-                quote.check_ceiling()?;
-                self.start_unsaved(quote, list.entries().clone()).await?
-            }
+        let run = match start.await {
+            Ok(run) => run,
+            // The first call's answer stands, though the recipe or its prices may have changed since.
+            Err(refusal) => self.run(caller, id).await.map_err(|_| refusal)?,
         };
         // Another request with the key may have been first.
         let is_same = List::parse(run.plan.task, [entry.iter().copied()])
@@ -104,7 +101,7 @@ impl Arena {
         if !is_same || run.plan.origin != origin {
             return Err(RecipeError::KeyReused);
         }
-        let mut watch = self.watch(caller, id).await?;
+        let mut watch = self.watch_from(run).await?;
         while watch.next().await.is_some_and(|run| run.is_running()) {}
         Ok(self.page(caller, id, None, 1).await?)
     }

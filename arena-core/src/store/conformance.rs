@@ -251,7 +251,7 @@ impl Suite<'_> {
         let (now, second) = (first.created_at, SignedDuration::from_secs(1));
         let copy =
             |id, caller, created_at, keep_until| Run { id: RunId(id), caller, created_at, keep_until, ..first.clone() };
-        let runs = vec![
+        let runs = [
             copy(11, ME, now + second, first.keep_until + second),
             copy(12, ME, now + second, first.keep_until + second),
             copy(13, ME, now - second, now),

@@ -22,9 +22,11 @@ const OPENINGS: [&str; 3] = [
 ];
 const PARTS: [&str; 5] = [
     "## The steps\n\n1. State what is known.\n2. Try the smallest case by hand.\n3. Generalize, and *check the edges*.",
-    "```python\ndef median(values):\n    # Sorting a copy leaves the caller's list alone.\n    ordered = sorted(values)\n    if not ordered:\n        raise ValueError(\"no values\")\n    return ordered[len(ordered) // 2]\n```",
+    "```python\ndef median(values):\n    # Sorting a copy leaves the caller's list alone.\n    ordered = sorted(values)\n    \
+     if not ordered:\n        raise ValueError(\"no values\")\n    return ordered[len(ordered) // 2]\n```",
     "| Approach | Effort | Risk |\n|---|---|---|\n| By hand | High | Low |\n| By script | Low | Some |",
-    "A longer answer is not always a better one. Read for what you would act on, and vote for the one that you would rather have been given. Speed and cost are measured for you, and the rest is your own judgement.",
+    "A longer answer is not always a better one. Read for what you would act on, and vote for the one that you \
+     would rather have been given. Speed and cost are measured for you, and the rest is your own judgement.",
     "> A rule of thumb: measure first, and decide after.\n\n- Keep the `inputs` the same.\n- Change one thing at a time.",
 ];
 
