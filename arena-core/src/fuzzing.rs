@@ -155,6 +155,7 @@ mod tests {
         pricing(&[&[0xff; 40][..], b"basis = 'per_result'\nusd = 1000"].concat());
         stream(b"\0data: {\"choices\": [{\"delta\": {\"content\": \"<think>a\"}}]}\r\n\r\n");
         web(b"<urlset><url><loc>https://a.example/?a&amp;b</loc></url>");
+        web(b"<a.example/b;c.example>");
         import(b"\x04Email\na@x.example\nb\nA@x.example\nc@x.example");
         reply(b"\0\0{\"data\": {\"email\": {\"output\": [{\"address\": \"A <a@X.example>\"}]}}}");
     }

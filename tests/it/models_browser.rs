@@ -166,6 +166,7 @@ async fn a_comparison_is_reattached_stopped_run_again_and_deleted() {
     browser.click("#past .menu [href*=again]").await;
     browser.sees("#files", "notes.txt").await;
     browser.click(PRICED).await;
+    browser.has("#compared").await;
     says("One. Half and half.").await;
     assert_eq!(host.asked.lock().unwrap().iter().filter(|request| request.to_string().contains("my notes")).count(), 4);
 

@@ -152,6 +152,7 @@ fn undominated(mut choices: Vec<Choice>) -> Vec<Choice> {
         one.cost.value < other.cost.value && one.coverage.value >= other.coverage.value
     };
     choices.retain(|it| it.forecast == forecasts[0] || !forecasts.iter().any(|rival| beats(rival, &it.forecast)));
+    choices[1..].sort_by(|one, other| other.forecast.cost.value.total_cmp(&one.forecast.cost.value));
     choices
 }
 
