@@ -270,3 +270,10 @@ fn a_table_of_searches_without_a_known_heading_is_not_taken_for_lines() {
     let refusal = import(b"id,text,topic\n1,foxes,wild", Task::WebSearch, &Hints::default()).unwrap_err();
     assert!(matches!(refusal, SheetError::NoColumns { .. }));
 }
+
+#[test]
+fn a_closing_code_fence_is_no_query() {
+    let imported =
+        super::import(b"```csv\nquery,expected\nowls,a.example\n```\n", crate::Task::WebSearch, &Default::default());
+    assert_eq!(imported.unwrap().checked.entries().iter().map(crate::Entry::label).collect::<Vec<_>>(), ["owls"]);
+}
