@@ -44,6 +44,7 @@ mod feedback;
 #[cfg(any(test, fuzzing))]
 pub mod fuzzing;
 mod id;
+pub mod insights;
 pub mod judge;
 mod keyring;
 mod ledger;

@@ -8,7 +8,7 @@ use arena_core::{Arena, Caller, OpenError, RunError, RunId};
 
 use crate::accounts::Accounts;
 use crate::home::Home;
-use crate::sandbox::{self, Sandbox};
+use crate::sandbox::{self, Sandbox, Tempo};
 use crate::site::Site;
 use crate::sql::{Database, SqlStore};
 
@@ -48,7 +48,7 @@ impl App {
     /// Opens the demo: simulated vendors and credit, in a database of its own. Of the settings it keeps only the limits and the site.
     pub async fn open_demo(home: &Home) -> Result<Self> {
         let catalog = home.catalog()?;
-        let (sandbox, simulated, mut settings) = Sandbox::start(&catalog).await?;
+        let (sandbox, simulated, mut settings) = Sandbox::start(&catalog, Tempo::Lifelike).await?;
         let (real, site) = home.settings(&catalog)?;
         settings.limits = real.limits;
         let (database, store) = Home { dir: home.dir.join("demo"), ..Home::default() }.store().await?;
@@ -64,6 +64,19 @@ impl App {
             site: Arc::new(site),
             sandbox: Some(Arc::new(sandbox)),
         })
+    }
+
+    /// Gives a demo's leaderboards something to show.
+    pub(crate) async fn make_demo_history(&self, home: &Home) -> Result<()> {
+        if !self.is_demo() {
+            return Ok(());
+        }
+        let (_sandbox, simulated, mut settings) = Sandbox::start(&home.catalog()?, Tempo::Instant).await?;
+        (settings.limits.active_runs, settings.limits.starts_per_hour) = (u32::MAX, u32::MAX);
+        let arena = Arena::builder(self.store.clone()).catalog(simulated).settings(settings).open().await?;
+        let made = sandbox::history::make(&arena).await;
+        arena.close().await;
+        made
     }
 
     /// Whether its vendors and credit are simulated.

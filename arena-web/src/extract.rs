@@ -38,7 +38,7 @@ pub fn session_cookie(app: &App) -> &'static str {
     if app.is_demo() { "arena_demo_session" } else { "arena_session" }
 }
 
-fn unauthorized() -> WebError {
+pub fn unauthorized() -> WebError {
     WebError::new(
         StatusCode::UNAUTHORIZED,
         "sign in with the link from `arena login`, or send a token from `arena token` as `Authorization: Bearer TOKEN`",

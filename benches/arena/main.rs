@@ -1,9 +1,10 @@
 //! Times `arena serve` from outside, against vendors on loopback.
 //!
-//! `cargo bench [-- enrich|web|models|advice] [ENTRIES…]`. It uses SQLite, or the empty database in `ARENA_BENCH_DATABASE_URL`.
+//! `cargo bench [-- enrich|web|models|advice|insights] [ENTRIES…]`. It uses SQLite, or the empty database in `ARENA_BENCH_DATABASE_URL`.
 //! CPU and memory are the server's own, read from Linux's `/proc`.
 
 mod advice;
+mod insights;
 mod models;
 mod pages;
 mod server;
@@ -24,7 +25,7 @@ const LEAST_ENTRIES: usize = 10_000;
 #[tokio::main(flavor = "current_thread")]
 async fn main() -> Result<()> {
     let chosen: Vec<_> = std::env::args()
-        .filter(|argument| ["enrich", "web", "models", "advice"].contains(&argument.as_str()))
+        .filter(|argument| ["enrich", "web", "models", "advice", "insights"].contains(&argument.as_str()))
         .collect();
     let wants = |arena: &str| chosen.is_empty() || chosen.iter().any(|name| name == arena);
     if wants("enrich") {
@@ -38,6 +39,9 @@ async fn main() -> Result<()> {
     }
     if wants("advice") {
         advice::run().await?;
+    }
+    if wants("insights") {
+        insights::run().await?;
     }
     Ok(())
 }

@@ -14,30 +14,22 @@ pub struct Server {
     origin: String,
     token: String,
     client: reqwest::Client,
-    _dir: TempDir,
+    dir: TempDir,
 }
 
 impl Server {
     pub async fn start(settings: &str) -> Result<Self> {
+        Self::start_with(settings, &[]).await
+    }
+
+    pub async fn start_with(settings: &str, flags: &[&str]) -> Result<Self> {
         // Not the system's temporary folder, which may be in memory and so make a sync free.
         let dir = tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR"))?;
         std::fs::write(dir.path().join("arena.toml"), settings)?;
-        let arena = |arguments: &[&str]| {
-            let mut command = Command::new(env!("CARGO_BIN_EXE_arena"));
-            command
-                .env_clear()
-                .env("ARENA_DATA_DIR", dir.path())
-                .args(arguments)
-                .stdout(Stdio::piped())
-                .kill_on_drop(true);
-            if let Ok(url) = std::env::var("ARENA_BENCH_DATABASE_URL") {
-                command.env("ARENA_DATABASE_URL", url).env("ARENA_SECRET_KEY", format!("{}=", "A".repeat(43)));
-            }
-            command
-        };
+        let arena = |arguments: &[&str]| command(dir.path(), arguments);
         arena(&["credit", "add", "1000000"]).output().await?;
         let token = String::from_utf8(arena(&["token"]).output().await?.stdout)?.trim().to_owned();
-        let mut child = arena(&["serve", "--listen", "127.0.0.1:0"]).spawn()?;
+        let mut child = arena(&["serve", "--listen", "127.0.0.1:0"]).args(flags).spawn()?;
         let line = BufReader::new(child.stdout.as_mut().context("no output")?)
             .lines()
             .next_line()
@@ -46,7 +38,12 @@ impl Server {
         let origin = line.rsplit(' ').next().unwrap_or_default().to_owned();
         #[allow(deprecated, reason = "the provider that Arena itself uses")]
         let _ = rustls::crypto::ring::default_provider().install_default();
-        Ok(Self { child, origin, token, client: reqwest::Client::builder().no_proxy().build()?, _dir: dir })
+        Ok(Self { child, origin, token, client: reqwest::Client::builder().no_proxy().build()?, dir })
+    }
+
+    /// Another command on the same installation.
+    pub fn command(&self, arguments: &[&str]) -> Command {
+        command(self.dir.path(), arguments)
     }
 
     pub async fn get(&self, path: &str, encoding: &str) -> Result<reqwest::Response> {
@@ -105,8 +102,21 @@ impl Server {
     }
 
     pub fn peak_mib(&self) -> Result<u64> {
-        let status = self.proc("status")?;
-        let kib = status.split_whitespace().skip_while(|word| *word != "VmHWM:").nth(1).context("no VmHWM")?;
-        Ok(kib.parse::<u64>()? / 1024)
+        peak_mib(&self.child)
     }
+}
+
+pub fn peak_mib(process: &Child) -> Result<u64> {
+    let status = std::fs::read_to_string(format!("/proc/{}/status", process.id().context("the process ended")?))?;
+    let kib = status.split_whitespace().skip_while(|word| *word != "VmHWM:").nth(1).context("no VmHWM")?;
+    Ok(kib.parse::<u64>()? / 1024)
+}
+
+fn command(dir: &std::path::Path, arguments: &[&str]) -> Command {
+    let mut command = Command::new(env!("CARGO_BIN_EXE_arena"));
+    command.env_clear().env("ARENA_DATA_DIR", dir).args(arguments).stdout(Stdio::piped()).kill_on_drop(true);
+    if let Ok(url) = std::env::var("ARENA_BENCH_DATABASE_URL") {
+        command.env("ARENA_DATABASE_URL", url).env("ARENA_SECRET_KEY", format!("{}=", "A".repeat(43)));
+    }
+    command
 }

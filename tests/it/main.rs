@@ -8,6 +8,7 @@ mod crash;
 mod docs;
 mod enrich;
 mod keyless;
+mod leaderboards;
 mod models;
 mod models_browser;
 mod setup;

@@ -13,6 +13,7 @@ pub(crate) use evidence::Case;
 pub use forecast::Forecast;
 use serde::Serialize;
 pub use stats::Estimate;
+pub(crate) use stats::Z_95;
 pub use vendors::{Accuracy, Dropping, Gap, Record};
 
 use self::forecast::{Fold, Forecaster};

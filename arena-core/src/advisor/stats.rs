@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-const Z_95: f64 = 1.959_963_984_540_054;
+pub(crate) const Z_95: f64 = 1.959_963_984_540_054;
 
 /// A figure with its 95% interval.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
@@ -21,7 +21,7 @@ impl Estimate {
     }
 
     /// Wilson's interval for a share of `trials`.
-    pub(super) fn of_share(value: f64, trials: f64) -> Self {
+    pub(crate) fn of_share(value: f64, trials: f64) -> Self {
         let weight = Z_95 * Z_95 / trials;
         let centre = (value + weight / 2.0) / (1.0 + weight);
         let margin = (weight * value * (1.0 - value) + weight * weight / 4.0).sqrt() / (1.0 + weight);
@@ -30,9 +30,14 @@ impl Estimate {
 
     /// For the mean of `trials` amounts that vary as these do.
     pub(super) fn of_mean(value: f64, amounts: &[f64], trials: f64) -> Self {
-        let (mean, freedom) =
-            (amounts.iter().sum::<f64>() / amounts.len() as f64, (amounts.len() as f64 - 1.0).max(1.0));
-        let variance = amounts.iter().map(|amount| (amount - mean).powi(2)).sum::<f64>() / freedom;
+        let (count, mean) = (amounts.len() as f64, amounts.iter().sum::<f64>() / amounts.len() as f64);
+        Self::of_spread(value, amounts.iter().map(|amount| (amount - mean).powi(2)).sum(), count, trials)
+    }
+
+    /// The same, from the squared distances of `count` amounts from their mean.
+    pub(crate) fn of_spread(value: f64, squares: f64, count: f64, trials: f64) -> Self {
+        let freedom = (count - 1.0).max(1.0);
+        let variance = squares / freedom;
         // Student's quantile, by the first term of its expansion.
         let margin = (Z_95 + (Z_95.powi(3) + Z_95) / (4.0 * freedom)) * (variance / trials).sqrt();
         Self { value, low: (value - margin).max(0.0), high: value + margin }

@@ -9,6 +9,7 @@ mod feedback;
 mod following;
 mod keys;
 mod quoting;
+mod ranking;
 mod reading;
 mod recipes;
 mod starting;

@@ -7,6 +7,7 @@
 mod allowance;
 mod comparison;
 mod feedback;
+mod observing;
 #[cfg(test)]
 mod simulation;
 mod verification;
@@ -16,8 +17,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use jiff::Timestamp;
 
 pub(crate) use self::allowance::Allowance;
+pub(crate) use self::observing::Sighting;
 use crate::attempt::{Answer, Attempt, Cell, Status, Subject};
 use crate::id::QuoteId;
+use crate::insights::observation::Observation;
 use crate::ledger::{Account, Posting};
 use crate::money::Micros;
 use crate::output::Finding;
@@ -65,6 +68,15 @@ pub(crate) struct Landing {
     pub measure: Option<Measure>,
     /// The run should stop calling the vendor.
     pub closes: Option<Closure>,
+    /// Of a call that was made.
+    pub sighting: Option<Sighting>,
+}
+
+impl Landing {
+    /// Of a call of which nothing more is known.
+    pub fn bare(attempt: Attempt, ticket: u32) -> Self {
+        Self { attempt, ticket, finding: None, measure: None, closes: None, sighting: None }
+    }
 }
 
 /// The records of one run that some steps need, and what those steps changed.
@@ -77,6 +89,8 @@ pub(crate) struct Folio {
     pub stored: BTreeMap<Cell, Attempt>,
     pub changed_trails: BTreeSet<Subject>,
     pub changed_attempts: BTreeMap<Cell, Attempt>,
+    /// By slot, and whether the platform paid.
+    pub observed: BTreeMap<(usize, bool), Vec<Observation>>,
 }
 
 /// One run's records, open for change.
@@ -91,8 +105,8 @@ pub(crate) struct Books<'a> {
 
 impl Folio {
     pub fn new(run: Run) -> Self {
-        let (trails, stored, changed_trails, changed_attempts) = Default::default();
-        Self { run, trails, stored, changed_trails, changed_attempts }
+        let (trails, stored, changed_trails, changed_attempts, observed) = Default::default();
+        Self { run, trails, stored, changed_trails, changed_attempts, observed }
     }
 
     /// The only way to change a trail, so that the run's totals follow.
@@ -182,7 +196,7 @@ impl Books<'_> {
         }
         self.folio.run.jobs[at].in_flight += estimate;
         self.postings.extend(self.account.hold(hold, (attempt.run, cell), self.now));
-        self.keep(Landing { attempt: attempt.clone(), ticket, finding: None, measure: None, closes: None });
+        self.keep(Landing::bare(attempt.clone(), ticket));
         Clearance::Granted(Box::new(attempt))
     }
 
@@ -218,12 +232,12 @@ impl Books<'_> {
                 if let Some(at) = self.folio.job(quote).filter(|_| landing.closes.is_some()) {
                     self.folio.close(at, slot, landing.closes);
                 }
-                self.keep(landing);
+                self.keep_observed(landing);
             }
             // It was given up for lost and its hold returned, so the answer is kept but not charged.
             Some(_) => {
                 landing.attempt.charge = Micros::ZERO;
-                self.keep(landing);
+                self.keep_observed(landing);
             }
             None => {}
         }
@@ -256,13 +270,7 @@ impl Books<'_> {
             self.release(&attempt);
             let ticket =
                 self.folio.trails.get(&attempt.cell.subject).and_then(|trail| trail.step(attempt.cell.slot)?.ticket);
-            self.keep(Landing {
-                attempt,
-                ticket: ticket.unwrap_or_default(),
-                finding: None,
-                measure: None,
-                closes: None,
-            });
+            self.keep(Landing::bare(attempt, ticket.unwrap_or_default()));
         }
         let run = &mut self.folio.run;
         let job = run.jobs.remove(at);

@@ -9,6 +9,8 @@ use crate::books::{Allowance, Books, Clearance, Dispatch, Folio, Landing};
 use crate::comparison::{Category, Criterion};
 use crate::feedback::{Evaluation, Report, Thumb};
 use crate::id::{QuoteId, RunId, TeamId};
+use crate::insights::collector::INBOX;
+use crate::insights::observation::{Observations, Source};
 use crate::ledger::{Account, Posting};
 use crate::plan::Slots;
 use crate::run::{Run, RunState};
@@ -105,10 +107,13 @@ pub(crate) async fn apply(
     };
     let receipts = steps.iter().map(apply).collect();
 
-    let mut changes = Changes::default();
-    for (Folio { mut run, mut trails, changed_trails, changed_attempts, .. }, before) in
+    let (mut changes, mut observations) = (Changes::default(), Observations::default());
+    for (Folio { mut run, mut trails, changed_trails, changed_attempts, observed, .. }, before) in
         folios.into_values().zip(before)
     {
+        for ((slot, is_platform), seen) in observed {
+            observations.add(Source::of(&run.plan, slot, run.caller.team, is_platform), seen);
+        }
         if run != before || !changed_attempts.is_empty() || !changed_trails.is_empty() {
             let changed = changed_trails.iter().filter_map(|subject| trails.remove_entry(subject));
             changes.trails.extend(changed.map(|(subject, trail)| (run.id, subject, trail)));
@@ -119,6 +124,7 @@ pub(crate) async fn apply(
     }
     changes.accounts.extend(distinct(postings.iter().map(|posting| posting.team)).iter().map(|team| accounts[team]));
     (changes.postings, changes.judge_calls) = (postings, allowance.changes());
+    changes.parcels.extend(observations.pack(INBOX));
     let changed = changes.runs.clone();
     transaction.commit(changes).await?;
     Ok((receipts, changed))

@@ -12,12 +12,12 @@ use tokio::time::sleep;
 use super::batch::{Action, Receipt, Step};
 use super::{Engine, Feeds, Inputs, Signals, call, evidence, stream};
 use crate::attempt::{Attempt, Cell, Status, Subject};
-use crate::books::{Clearance, Dispatch, Landing};
+use crate::books::{Clearance, Dispatch, Landing, Sighting};
 use crate::chat::{Feed, Prompt, Turn};
 use crate::entry::Field;
 use crate::id::{QuoteId, RunId, TeamId};
 use crate::output::Finding;
-use crate::plan::{Plan, Slots};
+use crate::plan::{Plan, Slots, Tier};
 use crate::provider::Call;
 use crate::quality::Measure;
 use crate::roster::Route;
@@ -146,7 +146,10 @@ impl Job {
             self.inputs.add_contact(finding.mark, contact);
         }
         let measure = Measure::of(&self.plan, &attempt, &entry);
-        let receipt = self.submit(Action::Settle(Box::new(Landing { attempt, ticket, finding, measure, closes })));
+        let is_platform = route.offer.tier == Tier::Platform;
+        let sighting = Some(Sighting { request: self.engine.request_key.hash(&entry), is_platform });
+        let landing = Landing { attempt, ticket, finding, measure, closes, sighting };
+        let receipt = self.submit(Action::Settle(Box::new(landing)));
         // The settlement is already in line, so the dispatch that takes this place can share its commit.
         drop(place);
         match receipt.await? {

@@ -30,10 +30,11 @@ pub use watchers::Watch;
 use watchers::Watchers;
 
 use crate::id::{ProcessId, QuoteId, RunId, TeamId};
+use crate::insights::observation::RequestKey;
 use crate::provider::Client;
 use crate::roster::Roster;
 use crate::settings::{Limits, Settings};
-use crate::store::{self, Lease, Snapshot, Store, Transaction};
+use crate::store::{self, Changes, Lease, Lock, Memo, Snapshot, Store, Transaction};
 use crate::vendors::Vendors;
 
 pub(crate) type Clock = Arc<dyn Fn() -> Timestamp + Send + Sync>;
@@ -53,6 +54,7 @@ pub(crate) struct Engine {
     /// Cancelled when the process is to take no more work.
     pub closing: CancellationToken,
     pub client: Client,
+    request_key: RequestKey,
     clock: Clock,
     committer: mpsc::UnboundedSender<commit::Submission>,
     jobs: Mutex<HashMap<QuoteId, (RunId, Signals)>>,
@@ -91,6 +93,7 @@ impl Engine {
     ) -> store::Result<Arc<Self>> {
         let (committer, inbox) = mpsc::unbounded_channel();
         let engine = Arc::new(Self {
+            request_key: request_key(&*store).await?,
             store,
             roster: Arc::new(roster),
             team_rosters: Mutex::default(),
@@ -186,6 +189,18 @@ impl Engine {
     fn local_jobs(&self) -> MutexGuard<'_, HashMap<QuoteId, (RunId, Signals)>> {
         self.jobs.lock().unwrap_or_else(PoisonError::into_inner)
     }
+}
+
+/// It is a record like any other, so it outlasts a change of the key that encrypts it.
+async fn request_key(store: &dyn Store) -> store::Result<RequestKey> {
+    const NAME: &str = "request-key";
+    if let Some(key) = store.read().await?.memo(NAME).await? {
+        return Ok(key);
+    }
+    let mut transaction = store.write().await?;
+    transaction.lock(&[Lock::Insights]).await?;
+    let key = <dyn Snapshot>::memo(&mut *transaction, NAME).await?.unwrap_or_else(RequestKey::random);
+    transaction.commit(Changes { memos: vec![Memo::new(NAME, &key)?], ..Changes::default() }).await.map(|()| key)
 }
 
 impl Drop for Registration {

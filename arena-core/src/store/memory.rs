@@ -2,13 +2,13 @@
 
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, HashMap};
-use std::ops::{Deref, Range};
+use std::ops::{Bound, Deref, Range};
 use std::sync::Arc;
 
 use jiff::Timestamp;
 use tokio::sync::{OwnedRwLockWriteGuard, RwLock};
 
-use super::{Changes, Lease, Lock, Result, Snapshot, Store, Transaction, async_trait};
+use super::{Changes, Lease, Lock, Memo, Parcel, Place, Result, Snapshot, Store, Transaction, async_trait};
 use crate::attempt::{Attempt, Cell, Status, Subject};
 use crate::chat::Attachment;
 use crate::entry::Entry;
@@ -39,6 +39,8 @@ struct Records {
     postings: HashMap<TeamId, Vec<Posting>>,
     judge_calls: HashMap<UserId, JudgeCalls>,
     leases: HashMap<ProcessId, Lease>,
+    memos: HashMap<String, Memo>,
+    parcels: BTreeMap<Place, Parcel>,
 }
 
 struct Guard<G>(G);
@@ -58,7 +60,7 @@ impl Store for MemoryStore {
     }
 
     async fn sweep(&self, now: Timestamp) -> Result<bool> {
-        let Records { quotes, lists, sheets, attachments, runs, trails, attempts, leases, .. } =
+        let Records { quotes, lists, sheets, attachments, runs, trails, attempts, leases, parcels, .. } =
             &mut *self.0.write().await;
         runs.retain(|_, run| run.is_running() || run.keep_until > now);
         quotes.retain(|_, quote| if quote.started { runs.contains_key(&quote.run) } else { quote.keep_until() > now });
@@ -68,6 +70,7 @@ impl Store for MemoryStore {
         trails.retain(|run, _| runs.contains_key(run));
         attempts.retain(|run, _| runs.contains_key(run));
         leases.retain(|_, lease| lease.expires_at > now);
+        parcels.retain(|place, _| place.shelf != Place::INBOX || place.keep_until > now);
         Ok(false)
     }
 }
@@ -172,6 +175,16 @@ impl<G: Deref<Target = Records> + Send> Snapshot for Guard<G> {
     async fn leases(&mut self) -> Result<Vec<Lease>> {
         Ok(self.0.leases.values().copied().collect())
     }
+
+    async fn memos(&mut self, names: &[String]) -> Result<Vec<Memo>> {
+        Ok(names.iter().filter_map(|name| self.0.memos.get(name).cloned()).collect())
+    }
+
+    async fn parcels(&mut self, shelf: u16, after: Option<Place>, limit: u32) -> Result<Vec<Parcel>> {
+        let after = after.unwrap_or(Place { shelf, keep_until: Timestamp::MIN, id: 0 });
+        let later = self.0.parcels.range((Bound::Excluded(after), Bound::Unbounded)).map(|(_, parcel)| parcel);
+        Ok(later.take_while(|parcel| parcel.place.shelf == shelf).take(limit as usize).cloned().collect())
+    }
 }
 
 #[async_trait]
@@ -198,6 +211,10 @@ impl Transaction for Guard<OwnedRwLockWriteGuard<Records>> {
         records.keyrings.extend(changes.keyrings.into_iter().map(|keyring| (keyring.team, keyring)));
         records.judge_calls.extend(changes.judge_calls.into_iter().map(|calls| (calls.user, calls)));
         records.leases.extend(changes.leases.into_iter().map(|lease| (lease.process, lease)));
+        changes.retired_memos.iter().for_each(|name| drop(records.memos.remove(name)));
+        records.memos.extend(changes.memos.into_iter().map(|memo| (memo.name.clone(), memo)));
+        changes.retired_parcels.iter().for_each(|place| drop(records.parcels.remove(place)));
+        records.parcels.extend(changes.parcels.into_iter().map(|parcel| (parcel.place, parcel)));
         for (run, subject, trail) in changes.trails {
             records.trails.entry(run).or_default().insert(subject, trail);
         }

@@ -1,7 +1,7 @@
 //! Where records are kept. A store holds no rule: it reads, locks and writes what it is told to.
 //!
-//! Quotes, lists, files, runs and answers hold personal data and keyrings hold secrets, so a store that writes them anywhere must
-//! encrypt them. With the `conformance` feature, `conformance::check` tests an implementation.
+//! Quotes, lists, files, runs and answers hold personal data, and keyrings and memos hold secrets, so a store that writes them
+//! anywhere must encrypt them. With the `conformance` feature, `conformance::check` tests an implementation.
 
 #[cfg(any(test, feature = "conformance"))]
 pub mod conformance;
@@ -14,6 +14,8 @@ use std::sync::Arc;
 pub use async_trait::async_trait;
 use jiff::Timestamp;
 pub use memory::MemoryStore;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
 
 use crate::attempt::{Attempt, Cell, Subject};
 use crate::chat::Attachment;
@@ -51,6 +53,59 @@ pub enum Lock {
     Team(TeamId),
     /// Everyone's count of calls to judges.
     JudgeCalls,
+    /// The leaderboards, and what they are made with.
+    Insights,
+}
+
+/// A small record that is only ever looked up by its name.
+#[derive(Clone, PartialEq, Eq)]
+pub struct Memo {
+    /// In ASCII, and no secret.
+    pub name: String,
+    /// What it says.
+    pub text: String,
+}
+
+/// Some observations for the leaderboards. They hold no personal data.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Parcel {
+    /// Its key.
+    pub place: Place,
+    /// What it says.
+    pub text: String,
+}
+
+/// The key of a [`Parcel`], by which they are ordered.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Place {
+    /// Parcels are read a shelf at a time.
+    pub shelf: u16,
+    /// When it expires.
+    pub keep_until: Timestamp,
+    /// Random.
+    pub id: i64,
+}
+
+impl Place {
+    /// The shelf of new parcels, and the only one that a sweep has to clear.
+    pub const INBOX: u16 = crate::insights::collector::INBOX;
+}
+
+impl Memo {
+    pub(crate) fn new(name: &str, record: &impl Serialize) -> Result<Self> {
+        let text = serde_json::to_string(record).map_err(|error| StoreError::Damaged(error.to_string()))?;
+        Ok(Self { name: name.to_owned(), text })
+    }
+
+    pub(crate) fn read<T: DeserializeOwned>(&self) -> Result<T> {
+        serde_json::from_str(&self.text).map_err(|_| StoreError::Damaged(format!("{} cannot be read", self.name)))
+    }
+}
+
+impl std::fmt::Debug for Memo {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Memo").field("name", &self.name).finish_non_exhaustive()
+    }
 }
 
 /// A process's claim to be alive.
@@ -92,6 +147,14 @@ pub struct Changes {
     pub judge_calls: Vec<JudgeCalls>,
     /// By process.
     pub leases: Vec<Lease>,
+    /// By name.
+    pub memos: Vec<Memo>,
+    /// The names of memos to delete.
+    pub retired_memos: Vec<String>,
+    /// New ones.
+    pub parcels: Vec<Parcel>,
+    /// Parcels to delete.
+    pub retired_parcels: Vec<Place>,
 }
 
 /// Durable, transactional storage that several processes may share.
@@ -106,7 +169,8 @@ pub trait Store: Send + Sync + 'static {
     /// Deletes a bounded number of expired records, and says whether there may be more.
     ///
     /// A run that is not running expires at [`Run::keep_until`], with its list, files, quotes, trails and
-    /// attempts; an unstarted quote at [`Quote::keep_until`]; a lease when it ends. The ledger never does.
+    /// attempts; an unstarted quote at [`Quote::keep_until`]; a lease when it ends; a parcel in [the inbox](Place::INBOX)
+    /// at its `keep_until`. The ledger never does.
     async fn sweep(&self, now: Timestamp) -> Result<bool>;
 }
 
@@ -174,6 +238,12 @@ pub trait Snapshot: Send {
 
     /// Every lease.
     async fn leases(&mut self) -> Result<Vec<Lease>>;
+
+    /// Memos by name.
+    async fn memos(&mut self, names: &[String]) -> Result<Vec<Memo>>;
+
+    /// A shelf's parcels in order, from after a place on it.
+    async fn parcels(&mut self, shelf: u16, after: Option<Place>, limit: u32) -> Result<Vec<Parcel>>;
 }
 
 /// Reads and then one write, all or nothing.
@@ -190,6 +260,10 @@ pub trait Transaction: Snapshot {
 impl dyn Snapshot + '_ {
     pub(crate) async fn account(&mut self, team: TeamId) -> Result<Account> {
         Ok(self.accounts(&[team]).await?.pop().unwrap_or(Account::empty(team)))
+    }
+
+    pub(crate) async fn memo<T: DeserializeOwned>(&mut self, name: &str) -> Result<Option<T>> {
+        self.memos(&[name.to_owned()]).await?.first().map(Memo::read).transpose()
     }
 
     pub(crate) async fn run(&mut self, id: RunId) -> Result<Option<Run>> {

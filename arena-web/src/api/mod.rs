@@ -2,6 +2,7 @@
 
 mod advice;
 mod download;
+pub(crate) mod insights;
 mod models;
 mod quality;
 pub(crate) mod replies;
@@ -47,6 +48,7 @@ pub fn routes() -> Router<App> {
         .route("/arena/runs/{id}/attempts/{cell}/rating", post(rate))
         .route("/arena/runs/{id}/attempts/{cell}/report", post(report))
         .merge(advice::routes())
+        .merge(insights::routes())
         .merge(models::routes())
 }
 

@@ -46,6 +46,24 @@ pub enum Command {
         /// The address and port to listen on
         #[arg(long, default_value = DEFAULT_LISTEN, value_name = "ADDRESS")]
         listen: SocketAddr,
+        /// Leave the leaderboards to `arena worker`
+        #[arg(long)]
+        no_collector: bool,
+    },
+    /// Keep the leaderboards up to date, apart from any server
+    Worker,
+    /// Show how each vendor has done over the last 30 days
+    #[command(args_conflicts_with_subcommands = true)]
+    Insights {
+        #[command(subcommand)]
+        change: Option<InsightsChange>,
+        /// Only this task's
+        task: Option<Task>,
+        /// The public leaderboard, and not the team's
+        #[arg(long)]
+        public: bool,
+        #[command(flatten)]
+        output: Destination,
     },
     /// Print a one-time sign-in link for the owner
     Login,
@@ -239,6 +257,30 @@ pub enum CreditChange {
     Add {
         /// Dollars
         usd: Micros,
+    },
+}
+
+#[derive(Subcommand)]
+pub enum InsightsChange {
+    /// Bring the leaderboards up to date
+    Drain {
+        /// Stop after about this long; the next call goes on from there
+        #[arg(long, value_name = "SECONDS")]
+        max_seconds: Option<u64>,
+    },
+    /// Make the leaderboards again from every observation
+    Rebuild {
+        /// Stop after about this long; the next call goes on from there
+        #[arg(long, value_name = "SECONDS")]
+        max_seconds: Option<u64>,
+    },
+    /// Publish the counts from a check of returned emails or phone numbers
+    ImportVerification {
+        /// JSON
+        file: PathBuf,
+        /// Validate it, and write nothing
+        #[arg(long)]
+        check: bool,
     },
 }
 

@@ -3,6 +3,7 @@
 mod advice;
 mod args;
 mod input;
+mod insights;
 mod listings;
 mod models;
 mod results;
@@ -94,7 +95,7 @@ fn report(error: &anyhow::Error) -> Exit {
 }
 
 async fn run(command: Option<Command>, global: Global) -> Result<Exit> {
-    let command = command.unwrap_or(Command::Serve { listen: args::DEFAULT_LISTEN.parse()? });
+    let command = command.unwrap_or(Command::Serve { listen: args::DEFAULT_LISTEN.parse()?, no_collector: false });
     if let Command::Check { input, output } = &command {
         return input::check(input, Sink::open(output)?);
     }
@@ -128,7 +129,12 @@ fn home(global: Global) -> Result<Home> {
 async fn dispatch(app: &App, home: &Home, command: Command) -> Result<Exit> {
     let arena = &app.arena;
     match command {
-        Command::Serve { listen } => serving::serve(app, listen).await?,
+        Command::Serve { listen, no_collector } => serving::serve(app, home, listen, !no_collector).await?,
+        Command::Worker => insights::work(app).await?,
+        Command::Insights { change: Some(change), .. } => return insights::change(app, change).await,
+        Command::Insights { task, public, output, .. } => {
+            insights::show(app, task, public, Sink::open(&output)?).await?
+        }
         Command::Login => writeln!(io::stdout(), "{}", serving::sign_in_link(app).await?)?,
         Command::Token => writeln!(io::stdout(), "{}", app.accounts.issue(Credential::ApiToken, ME).await?)?,
         Command::Credit { change } => {

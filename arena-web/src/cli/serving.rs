@@ -6,19 +6,20 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 use tokio::net::TcpListener;
-use tokio::sync::mpsc;
+use tokio::sync::{mpsc, oneshot};
 use tokio_util::sync::CancellationToken;
 
 use super::args::DEFAULT_LISTEN;
 use super::{Exit, ME, say};
-use crate::{App, Credential};
+use crate::{App, Credential, Home};
 
 /// Where a server last listened, so that `arena login` can point there.
 const ORIGIN: &str = "origin";
 /// How long a slow client may keep a stopping server alive.
 const LAST_REQUESTS: Duration = Duration::from_secs(5);
+const DEMO_HISTORY: Duration = Duration::from_secs(5);
 
-pub async fn serve(app: &App, listen: SocketAddr) -> Result<()> {
+pub async fn serve(app: &App, home: &Home, listen: SocketAddr, collects: bool) -> Result<()> {
     let listener = TcpListener::bind(listen)
         .await
         .with_context(|| format!("cannot listen on {listen}; choose another with `serve --listen`"))?;
@@ -28,6 +29,9 @@ pub async fn serve(app: &App, listen: SocketAddr) -> Result<()> {
     }
     if address.ip().is_unspecified() {
         address.set_ip(IpAddr::V4(Ipv4Addr::LOCALHOST));
+    }
+    if collects {
+        start_collector(app.clone(), home.clone()).await;
     }
     let mut signals = Signals::listen()?;
     app.database.set_fact(ORIGIN, &format!("http://{address}")).await?;
@@ -49,6 +53,19 @@ pub async fn serve(app: &App, listen: SocketAddr) -> Result<()> {
     leave.cancel();
     tokio::time::timeout(LAST_REQUESTS, server).await.unwrap_or(Ok(Ok(())))??;
     Ok(())
+}
+
+async fn start_collector(app: App, home: Home) {
+    let (made, is_made) = oneshot::channel::<()>();
+    tokio::spawn(async move {
+        if let Err(error) = app.make_demo_history(&home).await {
+            tracing::warn!(%error, "the demo's leaderboards will be empty");
+        }
+        drop(made);
+        app.arena.keep_collecting().await;
+    });
+    // On a slow machine the pages open first, and say that they are warming up.
+    let _ = tokio::time::timeout(DEMO_HISTORY, is_made).await;
 }
 
 pub async fn sign_in_link(app: &App) -> Result<String> {

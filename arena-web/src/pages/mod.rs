@@ -3,8 +3,10 @@
 pub mod advice;
 mod arena;
 mod assets;
+mod chart;
 mod history;
 mod keys;
+mod leaderboard;
 mod models;
 mod parts;
 mod session;
@@ -25,7 +27,10 @@ use crate::site::Site;
 
 pub fn routes(site: &Site) -> Router<App> {
     let home = home(site);
-    let of = |family| if family == Family::Model { models::routes() } else { arena::routes(family) };
+    let of = |family| match family {
+        Family::Model => models::routes(),
+        _ => arena::routes(family).merge(leaderboard::routes(family)),
+    };
     let arenas = site.arenas.families().map(of).fold(Router::new(), Router::merge);
     arenas
         .route("/", get(async move || Redirect::to(home)))

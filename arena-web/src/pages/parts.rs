@@ -1,6 +1,6 @@
 //! The small pieces that every page is built from.
 
-use arena_core::{CellResult, Family, Micros, Offer, Progress, Status, Verdict};
+use arena_core::{CellResult, Family, Micros, Offer, Progress, Shape, Status, Verdict};
 use askama::Template;
 use askama::filters::HtmlSafe;
 
@@ -84,6 +84,10 @@ pub fn cost(amount: &Option<Micros>) -> Money {
 
 pub fn logo(offer: &Offer) -> Logo {
     Logo::new(offer.seat(), &offer.name)
+}
+
+pub fn shape(shape: &Shape) -> String {
+    shape.required.iter().map(|field| field.label()).collect::<Vec<_>>().join(" + ")
 }
 
 pub fn sentence(message: impl ToString) -> String {

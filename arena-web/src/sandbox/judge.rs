@@ -4,15 +4,16 @@ use axum::routing::post;
 use axum::{Json, Router};
 use serde_json::{Value, json};
 
-use super::chance;
+use super::{Tempo, chance};
 
-pub fn routes<S: Clone + Send + Sync + 'static>() -> Router<S> {
+pub fn routes<S: Clone + Send + Sync + 'static>(tempo: Tempo) -> Router<S> {
+    let decide = async move |Json(request)| decide(request, tempo).await;
     Router::new().route("/jev/v4/ai/evaluation-model", post(decide)).route("/jev/v1/chat/completions", post(list_facts))
 }
 
-async fn decide(Json(request): Json<Value>) -> Json<Value> {
+async fn decide(request: Value, tempo: Tempo) -> Json<Value> {
     let state = &request["state"];
-    tokio::time::sleep(std::time::Duration::from_secs_f64(0.3 + 0.4 * chance(&["delay", &state.to_string()]))).await;
+    tempo.wait(std::time::Duration::from_secs_f64(0.3 + 0.4 * chance(&["delay", &state.to_string()]))).await;
     let query = state["query"].as_str().unwrap_or_default().to_lowercase();
     let answer = |(id, question): (&String, &Value)| {
         let link = id.strip_prefix("link_").and_then(|at| state["links"].get(at.parse::<usize>().ok()?));

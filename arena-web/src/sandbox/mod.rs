@@ -3,6 +3,7 @@
 //! Every figure is made up, and says nothing about the real vendor. Answers depend only on the
 //! vendor and the entry, so a demo can be repeated.
 
+pub mod history;
 mod judge;
 mod models;
 
@@ -35,10 +36,19 @@ pub struct Sandbox {
     _server: AbortOnDropHandle<std::io::Result<()>>,
 }
 
+/// Whether a simulated vendor's time is waited out, or only reported.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Tempo {
+    Lifelike,
+    Instant,
+}
+
 /// Sends an endpoint's real request to the sandbox, under a base URL that says whom it is about.
 struct Redirected {
     real: Arc<dyn Provider>,
     base: String,
+    vendor: String,
+    tempo: Tempo,
 }
 
 #[async_trait]
@@ -49,16 +59,32 @@ impl Provider for Redirected {
             return Fault::Refused("the sandbox has no address".into()).into();
         };
         call.base_url = Some(&base);
-        self.real.call(call).await
+        let usual_ms = 120.0 + 400.0 * chance(&["speed", &self.vendor]);
+        let took = Duration::from_secs_f64(
+            usual_ms * (0.6 + 0.8 * chance(&["delay", &self.vendor, &call.entry.label()])) / 1000.0,
+        );
+        self.tempo.wait(took).await;
+        let mut reply = self.real.call(call).await;
+        reply.took = Some(took);
+        reply
+    }
+}
+
+impl Tempo {
+    async fn wait(self, time: Duration) {
+        if self == Self::Lifelike {
+            tokio::time::sleep(time).await;
+        }
     }
 }
 
 impl Sandbox {
     /// Also gives the catalog and settings under which nothing outside the machine is called.
-    pub async fn start(real: &Catalog) -> Result<(Self, Catalog, Settings)> {
+    pub async fn start(real: &Catalog, tempo: Tempo) -> Result<(Self, Catalog, Settings)> {
         let listener = TcpListener::bind("127.0.0.1:0").await?;
         let origin = format!("http://{}", listener.local_addr()?);
-        let mut catalog: Catalog = real.vendors().filter_map(|vendor| simulated(real, vendor, &origin)).collect();
+        let mut catalog: Catalog =
+            real.vendors().filter_map(|vendor| simulated(real, vendor, &origin, tempo)).collect();
         catalog.model_prices = real.model_prices.clone();
         let mut settings = Settings::default();
         for vendor in catalog.vendors().filter(|vendor| !vendor.endpoints.iter().any(|endpoint| endpoint.is_offline)) {
@@ -74,7 +100,7 @@ impl Sandbox {
         let router = Router::new()
             .route("/{vendor}/{endpoint}/{entry}/{*rest}", any(answer))
             .route("/{vendor}/{endpoint}/{entry}/", any(answer))
-            .merge(judge::routes())
+            .merge(judge::routes(tempo))
             .merge(models::routes())
             .with_state(Arc::new(catalog.clone()));
         let listener = listener.tap_io(|socket| drop(socket.set_nodelay(true)));
@@ -84,7 +110,7 @@ impl Sandbox {
 }
 
 /// The vendor with the endpoints that can be simulated, or that never leave the machine.
-fn simulated(real: &Catalog, vendor: &Vendor, origin: &str) -> Option<Vendor> {
+fn simulated(real: &Catalog, vendor: &Vendor, origin: &str, tempo: Tempo) -> Option<Vendor> {
     let mut vendor = vendor.clone();
     if vendor.host.is_some() {
         return priced_models(real, &vendor.id).next().map(|_| vendor.clone());
@@ -94,8 +120,8 @@ fn simulated(real: &Catalog, vendor: &Vendor, origin: &str) -> Option<Vendor> {
     }
     vendor.endpoints.retain(|endpoint| endpoint.samples.is_some() || endpoint.is_offline);
     for (index, endpoint) in vendor.endpoints.iter_mut().enumerate().filter(|(_, endpoint)| !endpoint.is_offline) {
-        endpoint.provider =
-            Arc::new(Redirected { real: endpoint.provider.clone(), base: format!("{origin}/{}/{index}", vendor.id) });
+        let (real, base) = (endpoint.provider.clone(), format!("{origin}/{}/{index}", vendor.id));
+        endpoint.provider = Arc::new(Redirected { real, base, vendor: vendor.id.clone(), tempo });
     }
     (!vendor.endpoints.is_empty()).then_some(vendor)
 }
@@ -124,12 +150,7 @@ async fn answer(
     let (Some(endpoint @ Endpoint { samples: Some(samples), .. }), Some(entry)) = (endpoint, entry) else {
         return Err(StatusCode::NOT_FOUND);
     };
-    let (vendor, label) = (asked.vendor.as_str(), entry.label());
-    let usual_ms = 120.0 + 400.0 * chance(&["speed", vendor]);
-    tokio::time::sleep(Duration::from_secs_f64(usual_ms * (0.6 + 0.8 * chance(&["delay", vendor, &label])) / 1000.0))
-        .await;
-
-    let sample = match take(endpoint.task, vendor, &label) {
+    let sample = match take(endpoint.task, &asked.vendor, &entry.label()) {
         Some(take) => samples.hit(&catalog::made_up(endpoint.task, &entry, take)),
         None => samples.miss(),
     };

@@ -82,6 +82,7 @@ impl Database {
             AnyPoolOptions::new()
                 .max_connections(size)
                 .acquire_timeout(Duration::from_secs(30))
+                .acquire_slow_threshold(Duration::from_secs(10))
                 .test_before_acquire(false)
                 .after_connect(move |connection, _| Box::pin(async move { connection.execute(setup).await.map(drop) }))
         };

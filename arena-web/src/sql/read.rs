@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use arena_core::chat::Attachment;
 use arena_core::sheet::Line;
-use arena_core::store::{Lease, Result, Snapshot, async_trait};
+use arena_core::store::{Lease, Memo, Parcel, Place, Result, Snapshot, async_trait};
 use arena_core::{
     Account, Attempt, Caller, Cell, Entry, Family, JudgeCalls, Keyring, Micros, Posting, ProcessId, Quote, QuoteId,
     Run, RunId, Subject, TeamId, Trail, UserId,
@@ -235,5 +235,23 @@ impl Snapshot for Session {
     async fn leases(&mut self) -> Result<Vec<Lease>> {
         let rows = self.fetch(query("SELECT process_id, expires_at FROM leases")).await?;
         rows.iter().map(|row| Ok(Lease { process: ProcessId(get(row, 0)?), expires_at: time(row, 1)? })).collect()
+    }
+
+    async fn memos(&mut self, names: &[String]) -> Result<Vec<Memo>> {
+        let sql = "SELECT name, sealed FROM memos WHERE name IN (SELECT value->>0 FROM {rows})";
+        let rows = self.fetch(self.over(sql, &names.iter().map(|name| [name]).collect::<Vec<_>>())?).await?;
+        rows.iter().map(|row| Ok(Memo { name: get(row, 0)?, text: self.key.open(get(row, 1)?)? })).collect()
+    }
+
+    async fn parcels(&mut self, shelf: u16, after: Option<Place>, limit: u32) -> Result<Vec<Parcel>> {
+        let sql = "SELECT keep_until, id, observations FROM parcels WHERE shelf = $1 AND (keep_until, id) > ($2, $3)
+                   ORDER BY keep_until, id LIMIT $4";
+        let (keep_until, id) = after.map_or((i64::MIN, 0), |it| (it.keep_until.as_microsecond(), it.id));
+        let rows =
+            self.fetch(query(sql).bind(i64::from(shelf)).bind(keep_until).bind(id).bind(i64::from(limit))).await?;
+        let parcel = |row| {
+            Ok(Parcel { place: Place { shelf, keep_until: time(row, 0)?, id: get(row, 1)? }, text: get(row, 2)? })
+        };
+        rows.iter().map(parcel).collect()
     }
 }

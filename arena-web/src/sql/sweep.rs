@@ -18,16 +18,31 @@ macro_rules! expired_quotes {
     };
 }
 
+macro_rules! expired_parcels {
+    () => {
+        "FROM parcels WHERE shelf = 256 AND keep_until <= $1"
+    };
+}
+const _: () = assert!(arena_core::store::Place::INBOX == 256);
+
 const ANY_EXPIRED: &str = concat!(
     "SELECT 1 WHERE EXISTS ",
     expired_runs!(),
     " OR EXISTS ",
     expired_quotes!(),
-    " OR EXISTS (SELECT 1 FROM leases WHERE expires_at <= $1) OR EXISTS (SELECT 1 FROM uploads WHERE keep_until <= $1)"
+    " OR EXISTS (SELECT 1 FROM leases WHERE expires_at <= $1) OR EXISTS (SELECT 1 FROM uploads WHERE keep_until <= $1)",
+    " OR EXISTS (SELECT 1 ",
+    expired_parcels!(),
+    ")"
 );
 
 /// A run's own row goes last, so a sweep that stops early finds the rest next time.
-const LARGE_DELETES: [&str; 2] = [
+const LARGE_DELETES: [&str; 3] = [
+    concat!(
+        "DELETE FROM parcels WHERE (shelf, keep_until, id) IN (SELECT shelf, keep_until, id ",
+        expired_parcels!(),
+        " LIMIT $2)"
+    ),
     concat!(
         "DELETE FROM attempts WHERE (run_id, subject, slot) IN (SELECT run_id, subject, slot FROM attempts WHERE run_id IN ",
         expired_runs!(),

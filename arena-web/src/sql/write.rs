@@ -2,7 +2,7 @@
 //!
 //! `WHERE true` lets SQLite tell an upsert's `ON` from a join's.
 
-use arena_core::store::{Changes, Lock, Result, Transaction, async_trait};
+use arena_core::store::{Changes, Lock, Parcel, Result, Transaction, async_trait};
 use arena_core::{Answer, Attempt, Posting, Quote, Run, RunId};
 use serde::Serialize;
 
@@ -78,6 +78,20 @@ const LEASES: &str = "
     SELECT CAST(value->>0 AS BIGINT), CAST(value->>1 AS BIGINT) FROM {rows} WHERE true
     ON CONFLICT (process_id) DO UPDATE SET expires_at = excluded.expires_at";
 
+const RETIRE_MEMOS: &str = "DELETE FROM memos WHERE name IN (SELECT value->>0 FROM {rows})";
+
+const MEMOS: &str = "
+    INSERT INTO memos (name, sealed) SELECT value->>0, value->>1 FROM {rows} WHERE true
+    ON CONFLICT (name) DO UPDATE SET sealed = excluded.sealed";
+
+const RETIRE_PARCELS: &str = "
+    DELETE FROM parcels WHERE (shelf, keep_until, id) IN
+    (SELECT CAST(value->>0 AS BIGINT), CAST(value->>1 AS BIGINT), CAST(value->>2 AS BIGINT) FROM {rows})";
+
+const PARCELS: &str = "
+    INSERT INTO parcels (shelf, keep_until, id, observations)
+    SELECT CAST(value->>0 AS BIGINT), CAST(value->>1 AS BIGINT), CAST(value->>2 AS BIGINT), value->>3 FROM {rows}";
+
 #[async_trait]
 impl Transaction for Session {
     async fn lock(&mut self, locks: &[Lock]) -> Result<()> {
@@ -89,6 +103,7 @@ impl Transaction for Session {
                     Lock::User(user) => user.0 ^ i64::from_be_bytes(*b"arena:u\0"),
                     Lock::Team(team) => team.0 ^ i64::from_be_bytes(*b"Arena:t\0"),
                     Lock::JudgeCalls => i64::from_be_bytes(*b"arena:jc"),
+                    Lock::Insights => i64::from_be_bytes(*b"arena:in"),
                 };
                 self.fetch(sqlx::query("SELECT 1 FROM pg_advisory_xact_lock($1)").bind(number)).await?;
             }
@@ -172,6 +187,16 @@ impl Transaction for Session {
         self.write(POSTINGS, &changes.postings, posting).await?;
         self.write(JUDGE_CALLS, &changes.judge_calls, |it| Ok((it.user.0, it.day, it.calls))).await?;
         self.write(LEASES, &changes.leases, |lease| Ok((lease.process.0, lease.expires_at.as_microsecond()))).await?;
+        self.write(RETIRE_MEMOS, &changes.retired_memos, |name| Ok([name])).await?;
+        self.write(MEMOS, &changes.memos, |memo| Ok((&memo.name, key.seal(&memo.text)?))).await?;
+        self.write(RETIRE_PARCELS, &changes.retired_parcels, |it| {
+            Ok((it.shelf, it.keep_until.as_microsecond(), it.id))
+        })
+        .await?;
+        self.write(PARCELS, &changes.parcels, |Parcel { place, text }| {
+            Ok((place.shelf, place.keep_until.as_microsecond(), place.id, text))
+        })
+        .await?;
         self.transaction.commit().await.map_err(failure)
     }
 }
@@ -186,11 +211,11 @@ impl Session {
         Ok(())
     }
 
-    async fn write<T, R: Serialize>(
+    async fn write<'a, T, R: Serialize>(
         &mut self,
         sql: &'static str,
-        records: &[T],
-        row: impl Fn(&T) -> Result<R>,
+        records: &'a [T],
+        row: impl Fn(&'a T) -> Result<R>,
     ) -> Result<()> {
         for records in records.chunks(MOST_ROWS) {
             let statement = self.over(sql, &records.iter().map(&row).collect::<Result<Vec<_>>>()?)?;

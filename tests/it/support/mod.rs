@@ -111,8 +111,13 @@ impl Install {
         self
     }
 
+    /// Without the collector, which would first give a demo its history.
     pub async fn serve(&self, flags: &str) -> Server {
-        let mut child = self.spawn(&format!("serve --listen 127.0.0.1:0 {flags}"));
+        self.serve_with("--no-collector", flags).await
+    }
+
+    pub async fn serve_with(&self, own_flags: &str, flags: &str) -> Server {
+        let mut child = self.spawn(&format!("serve --listen 127.0.0.1:0 {own_flags} {flags}"));
         let mut lines = BufReader::new(child.stdout.take().unwrap()).lines();
         let mut last_word =
             async || lines.next_line().await.unwrap().expect("the server ended").rsplit(' ').next().unwrap().to_owned();

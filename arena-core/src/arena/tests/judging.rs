@@ -292,3 +292,17 @@ async fn a_query_set_is_summed_up_by_vendor() {
     assert!(file.contains("\nb,4,2,2,1,1,0.5,200,300,0.04,0,10.00,75,0.3333,0.1667,judge,3,2,"), "{file}");
     assert_eq!([0, 1].map(|slot| run.tallies[slot].web().shared_with(1 - slot)), [1, 1]);
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_leaderboard_counts_each_checked_input_once_and_wins_only_from_battles() {
+    let scene = Scene::new().judge(Mood::Fair).search("a", 1, "good1 bad").search("b", 2, "good1");
+    let arena = scene.funded(1_000).await;
+    for (count, options) in [(20, battle()), (20, battle()), (30, waterfall())] {
+        arena.run_on(&queries(count), &judged(options)).await;
+    }
+    arena.drain(Duration::MAX).await.unwrap();
+    let rows = arena.board(None, &[Task::WebSearch]).await.unwrap().rows;
+    let brief = |figure: insights::Figure| (figure.samples, figure.estimate.unwrap().value);
+    let figures: Vec<_> = rows.iter().map(|row| [row.quality, row.quality_wins].map(brief)).collect();
+    assert_eq!(figures, [[(30, 0.5), (20, 0.0)], [(20, 1.0), (20, 1.0)]]);
+}

@@ -8,6 +8,7 @@ mod faults;
 mod feedback;
 mod judging;
 mod keys;
+mod ranking;
 mod reading;
 mod running;
 mod verifying;

@@ -248,7 +248,7 @@ impl World {
         });
         self.voided.extend(closes.filter(|_| is_check).map(|_| attempt.cell));
         self.answered.insert(attempt.cell, (attempt.status, finding));
-        let landing = Landing { attempt, ticket, finding, measure: None, closes };
+        let landing = Landing { finding, closes, ..Landing::bare(attempt, ticket) };
         let mut next = self.commit(|books| books.settle(landing.clone()));
         // The first receipt is the one that a repeated commit loses.
         if self.happens(10) {

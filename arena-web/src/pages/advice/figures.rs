@@ -5,7 +5,7 @@ use arena_core::advisor::{Advice, Choice, Estimate, Record};
 use askama::Template;
 use askama::filters::HtmlSafe;
 
-use crate::pages::parts;
+use crate::pages::{chart, parts};
 
 /// The plot's edges, within the chart's view box.
 const LEFT: f64 = 48.0;
@@ -45,12 +45,8 @@ impl<'a> Figures<'a> {
         })
     }
 
-    /// Four or fewer round steps that reach the dearest order.
     fn cost_ticks(&self) -> Vec<f64> {
-        let most = self.advice.choices().map(|choice| choice.forecast.cost.value).fold(10_000.0, f64::max);
-        let unit = 10_f64.powf((most / 4.0).log10().floor());
-        let step = [1.0, 2.0, 5.0].into_iter().find(|step| step * unit * 4.0 >= most).unwrap_or(10.0) * unit;
-        (0..=(most / step).ceil() as u32).map(|at| f64::from(at) * step).collect()
+        chart::round_steps(self.advice.choices().map(|choice| choice.forecast.cost.value).fold(10_000.0, f64::max))
     }
 
     fn x(&self, cost: &f64) -> i32 {

@@ -21,6 +21,7 @@ use crate::app::App;
 use crate::error::WebError;
 use crate::extract::{self, Fields, Visitor};
 use crate::pages::Refusal;
+use crate::pages::leaderboard::evidence::{Evidence, Metric, Whose};
 use crate::pages::parts::Notice;
 
 /// Enough for intervals of about ten points either way.
@@ -33,6 +34,8 @@ pub struct Composer {
     lineup: Lineup,
     listings: Vec<Listing>,
     vendors: Vendors,
+    /// For the table of prices, where the task has a leaderboard.
+    evidence: Option<Evidence>,
     is_signed_in: bool,
     is_demo: bool,
     /// It stands above a saved run, and has not been edited.
@@ -85,9 +88,15 @@ impl Composer {
         draft: Draft,
         run: Option<&Run>,
     ) -> Result<Self, WebError> {
-        let vendors = app.arena.vendors(caller.map(|caller| caller.team)).await?;
+        let team = caller.map(|caller| caller.team);
+        let vendors = app.arena.vendors(team).await?;
         let listings = vendors.listings(draft.task, run.map_or(draft.typed_shape(), |run| run.plan.shape()).required);
+        let evidence = match run.is_none() && !draft.is_web() && draft.task.is_ranked() {
+            true => Some(Evidence::read(app, Whose::Best(team), draft.task, draft.typed_shape()).await?),
+            false => None,
+        };
         Ok(Self {
+            evidence,
             lineup: run.map_or_else(|| Lineup::of_draft(&draft, &listings), |run| Lineup::of_run(run, &listings)),
             draft,
             listings,
@@ -153,6 +162,10 @@ impl Composer {
         if let Some(list) = list.as_ref().ok().filter(|list| list.shape() != self.draft.typed_shape()) {
             self.listings = self.vendors.listings(list.task(), list.shape().required);
             self.lineup = Lineup::of_draft(&self.draft, &self.listings);
+            if let Some(evidence) = &mut self.evidence {
+                *evidence =
+                    Evidence::read(app, Whose::Best(caller.map(|it| it.team)), list.task(), list.shape()).await?;
+            }
         }
         Ok(list.map_err(|problems| self.problems.extend(problems)).ok())
     }
@@ -239,6 +252,13 @@ impl Composer {
         let on = self.lineup.ids(true);
         let on = on.iter().filter_map(|id| self.listings.iter().find(|listing| listing.offer.vendor == *id));
         on.map(|listing| (listing, most(listing))).collect()
+    }
+
+    /// The columns of evidence. Validity has one only if a vendor that is switched on has a figure.
+    fn metrics(&self) -> Vec<Metric> {
+        let Some(evidence) = &self.evidence else { return Vec::new() };
+        let has_validity = self.lineup.chosen().any(|it| evidence.value(&Metric::Validity, &it.offer).is_some());
+        [Metric::HitRate, Metric::Time].into_iter().chain(has_validity.then_some(Metric::Validity)).collect()
     }
 
     fn keyless(&self) -> Vec<&Listing> {

@@ -219,8 +219,13 @@ impl Draft {
 
     /// It names what is asked, and never the input.
     pub fn address(&self) -> String {
+        format!("{}{}&mode={}", parts::path(&self.task.family()), self.selection(), mode_name(&self.mode))
+    }
+
+    /// Its task and input type, as a query string.
+    pub fn selection(&self) -> String {
         let input = if self.is_web() { String::new() } else { format!("&input={}", self.shape) };
-        format!("{}?task={}{input}&mode={}", parts::path(&self.task.family()), self.task, mode_name(&self.mode))
+        format!("?task={}{input}", self.task)
     }
 
     pub fn is_web(&self) -> bool {

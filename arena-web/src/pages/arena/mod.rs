@@ -25,6 +25,7 @@ use self::composer::Composer;
 use self::draft::Draft;
 use self::run::{RunView, View};
 use super::history::History;
+use super::leaderboard::{self, Leaderboard};
 use super::{Shell, assets, parts};
 use crate::app::App;
 use crate::error::WebError;
@@ -69,6 +70,7 @@ struct Whole {
     composer: Composer,
     recipes: Vec<String>,
     run: Option<RunView>,
+    leaderboard: Option<Leaderboard>,
     /// The address names a run that cannot be shown.
     lacks_run: bool,
     is_link_spent: bool,
@@ -80,6 +82,7 @@ async fn page(
     Visitor(caller): Visitor,
     Params(address): Params<Address>,
     Params(view): Params<View>,
+    Params(mut standings): Params<leaderboard::Address>,
 ) -> Result<Response, WebError> {
     let id = address.run.as_ref().and_then(|id| id.parse::<RunId>().ok());
     let (mut history, mut saved, mut recipes) = (History::default(), None, BTreeMap::new());
@@ -103,11 +106,26 @@ async fn page(
     let draft = draft.unwrap_or_else(|| Draft::new(task, &address.input, &address.mode));
     let shell = Shell::new(&app, caller, parts::path(&family)).await?;
     let composer = Composer::unpriced(&app, caller, draft, run.as_ref().map(RunView::run)).await?;
+    standings.task = composer.draft.task.to_string();
+    let leaderboard = match family {
+        Family::Web => Some(Leaderboard::read(&app, caller, family, standings).await?),
+        _ => None,
+    };
     let lacks_run = address.run.is_some() && run.is_none();
     let status = if lacks_run && caller.is_some() { StatusCode::NOT_FOUND } else { StatusCode::OK };
     Ok((
         status,
-        Whole { family, shell, history, composer, recipes, run, lacks_run, is_link_spent: address.link.is_some() },
+        Whole {
+            family,
+            shell,
+            history,
+            composer,
+            recipes,
+            run,
+            leaderboard,
+            lacks_run,
+            is_link_spent: address.link.is_some(),
+        },
     )
         .into_response())
 }

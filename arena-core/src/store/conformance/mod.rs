@@ -7,6 +7,8 @@
 //! # }
 //! ```
 
+mod insights;
+
 use std::sync::Arc;
 
 use futures_util::future::join_all;
@@ -41,6 +43,7 @@ pub async fn check(store: impl Store + Clone) {
     suite.history_is_ordered_and_private(&run).await;
     suite.a_users_count_of_judge_calls_is_of_one_day().await;
     suite.a_sweep_takes_only_what_has_expired(&run).await;
+    insights::any_collection_gives_the_plain_result(&store).await;
 }
 
 const ME: Caller = Caller { user: UserId(i64::MAX), team: TeamId(-7) };
@@ -314,6 +317,10 @@ impl Suite<'_> {
         assert_eq!(snapshot.unstarted_quotes(ME.user, 0).await.unwrap(), [quote.id]);
         assert_eq!(snapshot.entries(quote.run, 0..9).await.unwrap().len(), 2);
         assert_eq!(snapshot.leases().await.unwrap(), []);
+        drop(snapshot);
+        self.sweep(run.keep_until + SignedDuration::from_hours(1)).await;
+        let mut snapshot = self.read().await;
+        assert_eq!(snapshot.parcels(super::Place::INBOX, None, 1).await.unwrap(), []);
         assert_eq!(snapshot.postings(ME.team, 0, u32::MAX).await.unwrap().len() as u32, 21 + 2 * ENTRIES);
     }
 }
