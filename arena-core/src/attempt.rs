@@ -84,6 +84,7 @@ impl std::str::FromStr for Cell {
 
 /// How far a dispatched call got.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 pub enum Status {
     /// It has not ended.

@@ -11,6 +11,7 @@ const MOST_COMMENT_CHARS: usize = 2_000;
 
 /// A rating's value.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 pub enum Thumb {
     /// A good result.
@@ -21,13 +22,16 @@ pub enum Thumb {
 
 /// A thumb on one hit.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Rating {
     /// Which thumb.
     pub value: Thumb,
     /// When the hit was first rated.
+    #[cfg_attr(feature = "schema", schemars(with = "String"))]
     pub created_at: Timestamp,
     /// When the value last changed.
+    #[cfg_attr(feature = "schema", schemars(with = "String"))]
     pub updated_at: Timestamp,
 }
 
@@ -47,6 +51,7 @@ pub struct Report {
 
 /// How a user judged a whole run.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 pub enum EvaluationKind {
     /// One result is best.
@@ -63,6 +68,7 @@ pub enum EvaluationKind {
 
 /// A user's one verdict on a run.
 #[derive(Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 pub struct Evaluation {
     /// The verdict.

@@ -63,6 +63,8 @@ ids! {
     QuoteId;
     /// One open [`Arena`](crate::Arena), which holds a lease while it executes runs.
     ProcessId;
+    /// Something that lets a user spend and can be [revoked](crate::Arena::revoke), such as an API token or a membership.
+    PassId;
 }
 
 impl From<RunId> for QuoteId {
@@ -73,15 +75,31 @@ impl From<RunId> for QuoteId {
 }
 
 /// Who is asking. A run can be read only by the user who made it, in the team that pays for it.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+///
+/// The same user in the same team is the same caller, whatever their pass.
+#[derive(Debug, Clone, Copy, Eq, Serialize, Deserialize)]
 pub struct Caller {
     /// The person.
     pub user: UserId,
     /// The team they are acting in.
     pub team: TeamId,
+    /// What they are acting with.
+    #[serde(skip)]
+    pub pass: Option<PassId>,
+}
+
+impl PartialEq for Caller {
+    fn eq(&self, other: &Self) -> bool {
+        (self.user, self.team) == (other.user, other.team)
+    }
 }
 
 impl Caller {
     /// The one user and team of a service that has no accounts.
-    pub const OWNER: Self = Self { user: UserId(1), team: TeamId(1) };
+    pub const OWNER: Self = Self::new(UserId(1), TeamId(1));
+
+    /// Without a pass.
+    pub const fn new(user: UserId, team: TeamId) -> Self {
+        Self { user, team, pass: None }
+    }
 }

@@ -1,5 +1,7 @@
 //! Team credit. The balance is always the sum of the postings, and every hold ends exactly once.
 
+use std::collections::HashMap;
+
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
@@ -9,10 +11,13 @@ use crate::money::Micros;
 
 /// Why a balance moved.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 pub enum Movement {
     /// Credit was added.
     Grant,
+    /// Credit was paid for.
+    TopUp,
     /// A call's estimate was set aside.
     Hold,
     /// A hold ended in a charge: the amount is the hold less the charge.
@@ -51,6 +56,44 @@ pub struct Account {
     pub postings: i64,
 }
 
+/// A stretch of a ledger as people read it.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Statement {
+    /// Newest first.
+    pub lines: Vec<StatementLine>,
+    /// Where the stretch before it ends, if there is one.
+    pub earlier: Option<i64>,
+}
+
+/// One grant or top-up, or all that one run moved within a stretch.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct StatementLine {
+    /// Of its last posting.
+    pub at: Timestamp,
+    /// Of its last posting.
+    pub movement: Movement,
+    /// The run, if it is of one.
+    pub run: Option<RunId>,
+    /// What it added to the balance.
+    pub amount: Micros,
+}
+
+impl Statement {
+    pub(crate) fn of(postings: &[Posting]) -> Self {
+        let (mut lines, mut places) = (Vec::<StatementLine>::new(), HashMap::new());
+        for &Posting { at, movement, amount, attempt, .. } in postings.iter().rev() {
+            let run = attempt.map(|(run, _)| run);
+            match run.map(|run| *places.entry(run).or_insert(lines.len())).and_then(|place| lines.get_mut(place)) {
+                Some(line) => line.amount += amount,
+                None => lines.push(StatementLine { at, movement, run, amount }),
+            }
+        }
+        Self { lines, earlier: postings.first().map(|first| first.number - 1).filter(|number| *number > 0) }
+    }
+}
+
 /// How often judges have been called for one user on the last day that any was.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct JudgeCalls {
@@ -68,8 +111,8 @@ impl Account {
         Self { team, balance: Micros::ZERO, held: Micros::ZERO, postings: 0 }
     }
 
-    pub(crate) fn grant(&mut self, amount: Micros, at: Timestamp) -> Posting {
-        self.post(Movement::Grant, amount, None, at)
+    pub(crate) fn grant(&mut self, movement: Movement, amount: Micros, at: Timestamp) -> Posting {
+        self.post(movement, amount, None, at)
     }
 
     pub(crate) fn hold(&mut self, amount: Micros, attempt: (RunId, Cell), at: Timestamp) -> Option<Posting> {

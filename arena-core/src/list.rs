@@ -25,6 +25,7 @@ pub struct List {
 
 /// A row that gives no entry, and why.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, thiserror::Error)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[error("row {row}: {message}")]
 pub struct Problem {
     /// The row's number as its author sees it, from 1.

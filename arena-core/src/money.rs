@@ -17,6 +17,7 @@ const MILLION: i64 = 1_000_000;
 /// The operators panic on overflow in every build. Prices, grants and list sizes are bounded
 /// where they enter, so Arena's own sums stay far below that.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(transparent)]
 pub struct Micros(pub i64);
 

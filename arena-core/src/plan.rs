@@ -33,6 +33,7 @@ pub enum Mode {
 
 /// Whose key pays for a call.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 pub enum Tier {
     /// The operator's key, charged to the team's credit.

@@ -13,6 +13,7 @@ const MOST_PER_CALL_PICOS: u128 = 10_000 * 1_000_000_000_000;
 
 /// What a vendor bills for.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 pub enum Basis {
     /// Nothing.

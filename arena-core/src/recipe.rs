@@ -7,6 +7,7 @@ use crate::task::Task;
 
 /// An order of vendors, with its options. It is priced afresh each time that it is run.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 pub struct Recipe {
     /// What it asks.

@@ -3,14 +3,23 @@
 use std::sync::Arc;
 
 use anyhow::{Context, Result};
+use arena_core::catalog::Catalog;
 use arena_core::comparison::Comparison;
+use arena_core::settings::Settings;
 use arena_core::{Arena, Caller, OpenError, RunError, RunId};
 
 use crate::accounts::Accounts;
+use crate::error::WebError;
 use crate::home::Home;
 use crate::sandbox::{self, Sandbox, Tempo};
+use crate::services::Http;
+use crate::services::analytics::Analytics;
 use crate::site::Site;
 use crate::sql::{Database, SqlStore};
+
+pub(crate) const DEFAULT_LISTEN: &str = "127.0.0.1:8787";
+/// Where a server last listened, so that `arena login` can point there.
+pub(crate) const LAST_ORIGIN: &str = "origin";
 
 /// An open installation. Clones share it.
 #[derive(Clone)]
@@ -22,6 +31,8 @@ pub struct App {
     pub(crate) database: Database,
     pub(crate) store: SqlStore,
     pub(crate) site: Arc<Site>,
+    pub(crate) http: Arc<Http>,
+    pub(crate) analytics: Analytics,
     sandbox: Option<Arc<Sandbox>>,
 }
 
@@ -30,19 +41,7 @@ impl App {
     pub async fn open(home: &Home) -> Result<Self> {
         let catalog = home.catalog()?;
         let (settings, site) = home.settings(&catalog)?;
-        let (database, store) = home.store().await?;
-        let arena = match Arena::builder(store.clone()).catalog(catalog).settings(settings).open().await {
-            Err(OpenError::Store(error)) => return Err(error.into()),
-            opened => opened.with_context(|| home.settings_path().display().to_string())?,
-        };
-        Ok(Self {
-            arena,
-            accounts: Accounts::open(database.clone()).await?,
-            database,
-            store,
-            site: Arc::new(site),
-            sandbox: None,
-        })
+        Self::assemble(home, catalog, settings, site).await
     }
 
     /// Opens the demo: simulated vendors and credit, in a database of its own. Of the settings it keeps only the limits and the site.
@@ -51,19 +50,41 @@ impl App {
         let (sandbox, simulated, mut settings) = Sandbox::start(&catalog, Tempo::Lifelike).await?;
         let (real, site) = home.settings(&catalog)?;
         settings.limits = real.limits;
-        let (database, store) = Home { dir: home.dir.join("demo"), ..Home::default() }.store().await?;
-        let arena = Arena::builder(store.clone()).catalog(simulated).settings(settings).open().await?;
-        if arena.account(Caller::OWNER.team).await?.postings == 0 {
-            arena.grant(Caller::OWNER.team, sandbox::CREDIT).await?;
+        let (home, site) = (
+            Home { dir: home.dir.join("demo"), ..Home::default() },
+            Site { services: Default::default(), url: None, ..site },
+        );
+        let app = Self::assemble(&home, simulated, settings, site).await?;
+        if app.arena.account(Caller::OWNER.team).await?.postings == 0 {
+            app.arena.grant(Caller::OWNER.team, sandbox::CREDIT).await?;
         }
-        Ok(Self {
-            arena,
-            accounts: Accounts::open(database.clone()).await?,
-            database,
-            store,
-            site: Arc::new(site),
-            sandbox: Some(Arc::new(sandbox)),
-        })
+        Ok(Self { sandbox: Some(Arc::new(sandbox)), ..app })
+    }
+
+    async fn assemble(home: &Home, catalog: Catalog, settings: Settings, site: Site) -> Result<Self> {
+        let (database, store) = home.store().await?;
+        let (accounts, http) =
+            (Accounts::open(store.clone()).await?, Arc::new(Http::new(settings.network.proxy.clone())));
+        if let Some(email) = &site.services.auth.owner_email {
+            accounts.name_owner(email).await?;
+        }
+        let analytics = Analytics::start(site.services.posthog.clone(), http.clone(), accounts.clone());
+        let listener = analytics.clone();
+        let builder = Arena::builder(store.clone()).catalog(catalog).settings(settings);
+        let arena = match builder.listener(move |happening| listener.hear(happening)).open().await {
+            Err(OpenError::Store(error)) => return Err(error.into()),
+            opened => opened.with_context(|| home.settings_path().display().to_string())?,
+        };
+        Ok(Self { arena, accounts, database, store, site: Arc::new(site), http, analytics, sandbox: None })
+    }
+
+    /// Where users reach a path. It never comes from a request, whose `Host` anyone can set.
+    pub(crate) async fn address(&self, path: &str) -> Result<String, WebError> {
+        let origin = match &self.site.url {
+            Some(url) => url.origin().ascii_serialization(),
+            None => self.database.fact(LAST_ORIGIN).await?.unwrap_or_else(|| format!("http://{DEFAULT_LISTEN}")),
+        };
+        Ok(origin + path)
     }
 
     /// Gives a demo's leaderboards something to show.
@@ -101,6 +122,7 @@ impl App {
     /// Lets calls in flight land, and closes the database.
     pub async fn close(&self) {
         self.arena.close().await;
+        self.analytics.flush().await;
         self.database.close().await;
     }
 }

@@ -9,7 +9,8 @@ use axum::response::{IntoResponse, Response};
 use serde_json::json;
 
 /// A refusal, with what to do about it.
-#[derive(Debug)]
+#[derive(Debug, thiserror::Error)]
+#[error("{detail}")]
 pub struct WebError {
     pub status: StatusCode,
     pub detail: String,
@@ -50,6 +51,12 @@ impl From<StoreError> for WebError {
     }
 }
 
+impl From<sqlx::Error> for WebError {
+    fn from(error: sqlx::Error) -> Self {
+        crate::sql::failure(error).into()
+    }
+}
+
 impl From<RunError> for WebError {
     fn from(error: RunError) -> Self {
         match error {
@@ -80,6 +87,7 @@ impl From<StartError> for WebError {
             StartError::TooManyStarts(_) | StartError::TooManyActive(_) | StartError::TooManyExtraCalls(_) => {
                 Self::new(StatusCode::TOO_MANY_REQUESTS, error)
             }
+            StartError::Revoked => Self::new(StatusCode::UNAUTHORIZED, error),
             StartError::Closing => Self::new(StatusCode::SERVICE_UNAVAILABLE, error),
             _ => Self::new(StatusCode::CONFLICT, error),
         }

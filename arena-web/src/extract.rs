@@ -1,9 +1,12 @@
 //! What handlers are given: the caller, and a request's parts already checked.
 
+use std::net::{IpAddr, SocketAddr};
+use std::str::FromStr;
+
 use arena_core::{Caller, RunError};
 use axum::body::Bytes;
 use axum::extract::multipart::MultipartError;
-use axum::extract::{DefaultBodyLimit, FromRequest, FromRequestParts, Multipart, Path, Query, Request};
+use axum::extract::{ConnectInfo, DefaultBodyLimit, FromRequest, FromRequestParts, Multipart, Path, Query, Request};
 use axum::http::request::Parts;
 use axum::http::{StatusCode, header};
 use axum_extra::extract::CookieJar;
@@ -27,6 +30,15 @@ pub struct SignedIn(pub Caller);
 /// Anyone at all.
 pub struct Visitor(pub Option<Caller>);
 
+/// Someone with a session. A token is not enough, so that one which leaks cannot make others.
+pub struct InBrowser {
+    pub caller: Caller,
+    pub session: String,
+}
+
+/// The network that a request came from.
+pub struct Client(pub String);
+
 /// Identifiers in the path. One that is malformed names nothing, like one that is someone else's.
 pub struct Ids<T>(pub T);
 
@@ -41,7 +53,7 @@ pub fn session_cookie(app: &App) -> &'static str {
 pub fn unauthorized() -> WebError {
     WebError::new(
         StatusCode::UNAUTHORIZED,
-        "sign in with the link from `arena login`, or send a token from `arena token` as `Authorization: Bearer TOKEN`",
+        "sign in, or send a token from the team's page or `arena token` as `Authorization: Bearer TOKEN`",
     )
 }
 
@@ -58,10 +70,49 @@ impl FromRequestParts<App> for Visitor {
                 )));
             }
         }
-        match CookieJar::from_headers(&parts.headers).get(session_cookie(app)) {
-            Some(cookie) => Ok(Self(app.accounts.identify(Credential::Session, cookie.value()).await?)),
-            None => Ok(Self(None)),
+        Ok(Self(InBrowser::of(parts, app).await?.map(|browser| browser.caller)))
+    }
+}
+
+impl InBrowser {
+    async fn of(parts: &Parts, app: &App) -> Result<Option<Self>, WebError> {
+        let jar = CookieJar::from_headers(&parts.headers);
+        let Some(session) = jar.get(session_cookie(app)).map(|cookie| cookie.value().to_owned()) else {
+            return Ok(None);
+        };
+        let Some(caller) = app.accounts.identify(Credential::Session, &session).await? else { return Ok(None) };
+        if !parts.method.is_safe()
+            && parts.headers.get("arena-team").is_some_and(|team| *team != caller.team.to_string())
+        {
+            return Err(WebError::new(StatusCode::CONFLICT, "you have changed team in another tab; reload this one"));
         }
+        Ok(Some(Self { caller, session }))
+    }
+}
+
+impl FromRequestParts<App> for InBrowser {
+    type Rejection = WebError;
+
+    async fn from_request_parts(parts: &mut Parts, app: &App) -> Result<Self, WebError> {
+        Self::of(parts, app)
+            .await?
+            .ok_or_else(|| WebError::new(StatusCode::UNAUTHORIZED, "sign in with a browser for this"))
+    }
+}
+
+impl FromRequestParts<App> for Client {
+    type Rejection = WebError;
+
+    async fn from_request_parts(parts: &mut Parts, app: &App) -> Result<Self, WebError> {
+        // Only the last address is the proxy's own word.
+        let forwarded = parts.headers.get_all("x-forwarded-for").iter().next_back().filter(|_| app.site.behind_proxy);
+        let forwarded = forwarded.and_then(|list| list.to_str().ok()?.rsplit(',').next()?.trim().parse().ok());
+        let peer = parts.extensions.get::<ConnectInfo<SocketAddr>>().map(|peer| peer.ip());
+        Ok(Self(match forwarded.or(peer).map(|address| address.to_canonical()) {
+            // One subscriber has a whole /64.
+            Some(IpAddr::V6(address)) => format!("{:x}", address.to_bits() >> 64),
+            address => format!("{address:?}"),
+        }))
     }
 }
 
@@ -168,6 +219,10 @@ impl Fields {
     /// Empty if there is no such field.
     pub fn text(&self, name: &'static str) -> &str {
         self.all(name).next().unwrap_or_default()
+    }
+
+    pub fn parse<T: FromStr>(&self, name: &'static str) -> Result<T, WebError> {
+        self.text(name).parse().map_err(|_| WebError::invalid(format!("the form has no valid {name}")))
     }
 
     /// Each file's name and content. A browser sends an input with no file as one without a name.

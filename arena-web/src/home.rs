@@ -14,6 +14,7 @@ use secrecy::{ExposeSecret, SecretString};
 use serde::de::DeserializeOwned;
 
 use crate::mistake;
+use crate::services::{self, Services};
 use crate::site::Site;
 use crate::sql::{Database, Key, SqlStore};
 
@@ -71,7 +72,7 @@ impl Home {
         let path = self.settings_path();
         let text = fs::read_to_string(&path);
         let text = if self.config.is_some() { text.map(Some) } else { optional(text) };
-        let read = || parse_settings(&text?.unwrap_or_default());
+        let read = || self.parse_settings(&text?.unwrap_or_default());
         let (mut settings, site) = read().with_context(|| path.display().to_string())?;
         let ids: Vec<_> = catalog.vendors().map(|vendor| &vendor.id).chain(settings.vendors.keys()).cloned().collect();
         for id in ids {
@@ -83,6 +84,24 @@ impl Home {
             }
         }
         Ok((settings, site))
+    }
+
+    fn parse_settings(&self, text: &str) -> Result<(Settings, Site)> {
+        // TOML's own report shows the line, which may hold a key.
+        let line =
+            |error: &toml::de::Error| error.span().map_or(1, |span| 1 + text[..span.start].matches('\n').count());
+        let mut document: toml::Table =
+            toml::from_str(text).map_err(|error| anyhow!("line {}: {}", line(&error), error.message()))?;
+        for (variable, path) in services::VARIABLES {
+            let (Some(secret), Some((key, tables))) = (self.variable(variable), path.split_last()) else { continue };
+            let table = tables.iter().try_fold(&mut document, |table, name| table.get_mut(*name)?.as_table_mut());
+            table.map(|table| table.insert(key.to_string(), secret.expose_secret().into()));
+        }
+        let mut take = |names: &[&str]| names.iter().filter_map(|name| document.remove_entry(*name)).collect();
+        let mut site: HashMap<String, Site> = from_table(take(&["site"]))?;
+        let services: Services = from_table(take(&Services::TABLES))?;
+        services.auth.check().map_err(anyhow::Error::msg)?;
+        Ok((from_table(document)?, Site { services, ..site.remove("site").unwrap_or_default() }))
     }
 
     /// Opens the database and its key, creating either on first use.
@@ -132,16 +151,6 @@ impl Home {
 /// The variable that holds a vendor's `KEY` or `SECRET`.
 pub(crate) fn key_variable(vendor: &str, part: &str) -> String {
     format!("ARENA_{}_API_{part}", vendor.to_uppercase().replace('-', "_"))
-}
-
-fn parse_settings(text: &str) -> Result<(Settings, Site)> {
-    // TOML's own report shows the line, which may hold a key.
-    let line = |error: &toml::de::Error| error.span().map_or(1, |span| 1 + text[..span.start].matches('\n').count());
-    let mut document: toml::Table =
-        toml::from_str(text).map_err(|error| anyhow!("line {}: {}", line(&error), error.message()))?;
-    let site = document.remove("site").map(|site| toml::Table::from_iter([("site".to_owned(), site)]));
-    let mut site: HashMap<String, Site> = from_table(site.unwrap_or_default())?;
-    Ok((from_table(document)?, site.remove("site").unwrap_or_default()))
 }
 
 fn from_table<T: DeserializeOwned>(table: toml::Table) -> Result<T> {

@@ -4,9 +4,11 @@
 
 #![warn(missing_docs)]
 
+mod access;
 mod accounts;
 mod api;
 mod app;
+mod billing;
 pub mod cli;
 mod error;
 mod extract;
@@ -14,8 +16,10 @@ mod home;
 mod mistake;
 mod pages;
 mod question;
+mod routes;
 mod sandbox;
 mod server;
+mod services;
 mod sharing;
 mod site;
 pub mod sql;
@@ -23,4 +27,4 @@ pub mod sql;
 pub use accounts::{Accounts, Credential};
 pub use app::App;
 pub use home::Home;
-pub use server::serve;
+pub use server::{routes, serve};

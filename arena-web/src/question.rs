@@ -4,6 +4,7 @@ use arena_core::chat::{Attachment, ChatOptions, Label, Sampling};
 use arena_core::comparison::Comparison;
 use arena_core::{Caller, Checked, Field, List, Micros, Mode, Options, Quote, RunId, Task};
 use axum::body::Bytes;
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::api::requests::Amount;
@@ -14,7 +15,7 @@ use crate::extract::blocking;
 /// A little over what a prompt can have, so that the library's refusal names the limit.
 const MOST_FILES_READ: usize = 11;
 
-#[derive(Default, Deserialize)]
+#[derive(Default, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, rename_all = "camelCase")]
 pub struct Question {
     pub prompt: String,

@@ -4,12 +4,20 @@ use arena_core::Family;
 use serde::Deserialize;
 use url::Url;
 
-#[derive(Debug, Default, Deserialize)]
+use crate::services::Services;
+
+#[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Site {
     pub arenas: Arenas,
     /// Shown in the header.
     pub links: Vec<Link>,
+    /// Where users reach it, if that is not where it listens.
+    pub url: Option<Url>,
+    /// A proxy in front adds each client's address to `X-Forwarded-For`.
+    pub behind_proxy: bool,
+    #[serde(skip)]
+    pub services: Services,
 }
 
 /// Which arenas have pages.
@@ -26,6 +34,12 @@ pub struct Arenas {
 pub struct Link {
     pub label: String,
     pub url: Url,
+}
+
+impl Site {
+    pub fn is_https(&self) -> bool {
+        self.url.as_ref().is_some_and(|url| url.scheme() == "https")
+    }
 }
 
 impl Default for Arenas {

@@ -1,4 +1,4 @@
-// What every page needs: the message that floats above it, forgetting a draft at sign-out, and folding the history.
+// What every page needs: the message that floats above it, signing in and out, and folding the history.
 
 const toast = document.getElementById("toast");
 
@@ -8,7 +8,13 @@ function show(text) {
   toast?.replaceChildren(notice);
 }
 
-document.addEventListener("click", () => toast?.replaceChildren(), true);
+// Only the top layer is above a dialog.
+if (toast) new MutationObserver(() => {
+  toast.hidePopover();
+  toast.togglePopover(toast.hasChildNodes());
+}).observe(toast, { childList: true });
+
+document.addEventListener("click", ({ target }) => toast?.contains(/** @type {Node} */ (target)) || toast?.replaceChildren(), true);
 
 document.addEventListener("htmx:error", (event) => {
   // A request that a newer one replaced has not failed.
@@ -17,6 +23,15 @@ document.addEventListener("htmx:error", (event) => {
 });
 
 document.getElementById("sign-out")?.addEventListener("submit", () => localStorage.removeItem("arena-draft"));
+
+document.addEventListener("htmx:before:response", (event) => {
+  const target = /** @type {CustomEvent} */ (event).detail.ctx.response.headers.get("arena-enter");
+  if (!target) return;
+  history.replaceState(null, "", target);
+  location.reload();
+});
+
+document.querySelector("#account[data-tracked]")?.addEventListener("toggle", () => navigator.sendBeacon("/events/signup-opened"), { once: true });
 
 const fold = document.getElementById("fold");
 fold?.setAttribute("aria-expanded", localStorage.getItem("arena-history") ?? "true");

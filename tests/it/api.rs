@@ -138,7 +138,7 @@ async fn what_is_private_needs_its_owners_sign_in() {
     );
 
     let app = App::open(&Home { dir: install.dir.path().into(), ..Home::default() }).await.unwrap();
-    let colleague = Caller { user: UserId(2), team: TeamId(1) };
+    let colleague = Caller::new(UserId(2), TeamId(1));
     app.accounts.add_owner(colleague, "Colleague", "").await.unwrap();
     server.token = app.accounts.issue(Credential::ApiToken, colleague).await.unwrap();
     assert_eq!(

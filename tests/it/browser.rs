@@ -271,7 +271,7 @@ async fn a_draft_and_a_saved_run_survive_signing_in() {
     browser.sees("#matrix", "+12025550199").await;
 
     let run = browser.eval("location.href").await;
-    browser.click(".account button").await;
+    browser.click(".account [popovertarget]").await;
     browser.click("#sign-out button").await;
     browser.sees(".account", "Sign in").await;
     browser.visit(run.as_str().unwrap()).await;

@@ -1,7 +1,10 @@
 //! Arena as its users meet it: the binary, over HTTP and on the command line, against vendors on loopback.
 
+mod access;
 mod advice;
+mod agents;
 mod api;
+mod billing;
 mod browser;
 mod cli;
 mod crash;
@@ -12,8 +15,10 @@ mod leaderboards;
 mod models;
 mod models_browser;
 mod setup;
+mod sign_in;
 mod store;
 mod support;
+mod teams;
 mod vendors;
 mod web;
 mod web_browser;

@@ -14,6 +14,7 @@ const FOLDS: usize = 10;
 
 /// What to expect of so many further rows.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Forecast {
     /// How many.

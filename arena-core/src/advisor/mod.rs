@@ -30,6 +30,7 @@ const MOST_CHOICES: usize = 8;
 
 /// What a Battle shows. It holds no personal data, and its serde form is that of the API.
 #[derive(Debug, Clone, PartialEq, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Advice {
     /// The cheapest order that answers as many entries as any does.
@@ -57,6 +58,7 @@ pub struct Advice {
 
 /// An order of vendors, with what it did on the Battle's entries.
 #[derive(Debug, Clone, PartialEq, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Choice {
     /// The vendors' ids.

@@ -6,6 +6,7 @@ pub(crate) const Z_95: f64 = 1.959_963_984_540_054;
 
 /// A figure with its 95% interval.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 #[allow(missing_docs, reason = "the names say it all")]
 pub struct Estimate {

@@ -12,6 +12,7 @@ const SIGNIFICANCE: f64 = 0.05;
 
 /// One vendor's record.
 #[derive(Debug, Clone, PartialEq, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Record {
     /// Its id.
@@ -42,6 +43,7 @@ pub struct Record {
 
 /// A vendor's answers against the known ones.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 #[allow(missing_docs, reason = "the names say it all")]
 pub struct Accuracy {
@@ -52,6 +54,7 @@ pub struct Accuracy {
 
 /// How the best order without a vendor differs from the best of all.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Dropping {
     /// From 0 to 1.
@@ -63,6 +66,7 @@ pub struct Dropping {
 
 /// Whether one vendor really answers more than another.
 #[derive(Debug, Clone, PartialEq, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Gap {
     /// The ids of the one with the higher rate, and of the other.

@@ -140,6 +140,9 @@ pub enum StartError {
     /// The run has too many Tries, or too many Verifies, under way.
     #[error("at most {0} of these can be under way in one run; wait for one to end")]
     TooManyExtraCalls(usize),
+    /// The caller's pass has been revoked.
+    #[error("this token or membership has been revoked")]
+    Revoked,
     /// The Arena is shutting down.
     #[error("Arena is shutting down; try again shortly")]
     Closing,

@@ -1,5 +1,6 @@
 //! The one facade that callers use.
 
+mod access;
 mod advising;
 mod comparing;
 mod credit;
@@ -27,7 +28,8 @@ use jiff::Timestamp;
 use tokio_util::sync::DropGuard;
 
 use crate::catalog::Catalog;
-use crate::execute::{Clock, Engine};
+use crate::execute::{Clock, Engine, Listener};
+use crate::happening::Happening;
 use crate::roster::Roster;
 use crate::settings::{Limits, Settings};
 use crate::store::Store;
@@ -50,6 +52,7 @@ pub struct Builder {
     catalog: Option<Catalog>,
     settings: Settings,
     clock: Clock,
+    listener: Option<Listener>,
 }
 
 impl Builder {
@@ -68,10 +71,15 @@ impl Builder {
         Self { clock: Arc::new(now), ..self }
     }
 
+    /// Has a function told what happens. It must not block.
+    pub fn listener(self, listener: impl Fn(Happening<'_>) + Send + Sync + 'static) -> Self {
+        Self { listener: Some(Box::new(listener)), ..self }
+    }
+
     /// Opens it. Runs whose process has died become `interrupted`; no vendor is called.
     pub async fn open(self) -> Result<Arena, OpenError> {
         let roster = Roster::new(self.catalog.unwrap_or_else(Catalog::builtin), self.settings.clone())?;
-        let engine = Engine::start(self.store, roster, self.settings, self.clock).await?;
+        let engine = Engine::start(self.store, roster, self.settings, self.clock, self.listener).await?;
         Ok(Arena {
             _close_on_drop: Arc::new(engine.closing.clone().drop_guard()),
             recipe_calls: Arc::default(),
@@ -88,6 +96,7 @@ impl Arena {
             catalog: None,
             settings: Settings::default(),
             clock: Arc::new(Timestamp::now),
+            listener: None,
         }
     }
 

@@ -6,10 +6,11 @@ use std::sync::Arc;
 use jiff::SignedDuration;
 
 use super::reading::{read_entries, read_row, read_trails};
-use super::{Arena, RunError, StartError};
+use super::{Arena, RunError, StartError, access};
 use crate::attempt::{Cell, Subject};
 use crate::entry::Entry;
 use crate::execute::{Action, Inputs, Job, Step};
+use crate::happening::Happening;
 use crate::id::{Caller, QuoteId, RunId};
 use crate::output::Finding;
 use crate::plan::Slots;
@@ -90,6 +91,10 @@ impl Arena {
         if engine.now() > quote.expires_at() {
             return Err(StartError::Expired);
         }
+        if access::is_revoked(reader, caller.pass).await? {
+            return Err(StartError::Revoked);
+        }
+        quote.caller = caller;
         let routes = routes(&engine.vendors(reader, caller.team).await?, &quote)?;
         let mut run = match quote.purpose {
             Purpose::Start => self.quoted_run(&quote, engine.now()),
@@ -104,7 +109,7 @@ impl Arena {
 
         run.begin(&quote, engine.process, engine.now());
         quote.started = true;
-        let (registration, plan) = (engine.register(run.id, id), quote.plan.clone());
+        let (registration, plan, purpose) = (engine.register(run.id, id), quote.plan.clone(), quote.purpose);
         let feeds = (plan.chat.is_some() && plan.entry_count == 1).then(|| engine.feeds.open(run.id, &routes));
         let changes = Changes {
             quotes: vec![quote],
@@ -115,12 +120,17 @@ impl Arena {
         };
         transaction.commit(changes).await?;
         engine.watchers.publish(run.clone());
+        let is_new = purpose == Purpose::Start;
+        if is_new {
+            engine.tell(Happening::Started(&run));
+        }
 
         let signals = registration.signals.clone();
         let job = Job {
             engine: engine.clone(),
             run: run.id,
-            team: caller.team,
+            caller,
+            is_new,
             quote: id,
             plan,
             inputs,
@@ -144,7 +154,7 @@ impl Arena {
     }
 
     async fn admit(&self, reader: &mut dyn Snapshot, run: &Run, quote: &Quote) -> Result<(), StartError> {
-        let (limits, Caller { user, team }) = (&self.engine.limits, quote.caller);
+        let (limits, Caller { user, team, .. }) = (&self.engine.limits, quote.caller);
         let available = reader.account(team).await?.balance;
         if !quote.is_affordable(available) {
             return Err(StartError::InsufficientCredit { needed: quote.required(), available });

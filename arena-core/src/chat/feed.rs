@@ -20,6 +20,7 @@ const FEWEST_PIECES: u32 = 3;
 
 /// What is measured of an answer.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(default, rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct Figures {

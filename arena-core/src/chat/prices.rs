@@ -41,6 +41,7 @@ pub struct PriceListError(pub(crate) String);
 
 /// Dollars per million tokens.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 #[non_exhaustive]
 pub struct TokenRates {
@@ -61,6 +62,7 @@ pub struct TokenRates {
 
 /// The rates of a whole request whose prompt is long.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct LongPrompt {
     /// They apply to a prompt of more tokens than this.

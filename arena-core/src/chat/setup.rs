@@ -29,6 +29,7 @@ pub struct ChatOptions {
 
 /// How a model writes. What is absent is not sent, and so is the model's own default.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(default, deny_unknown_fields, rename_all = "camelCase")]
 pub struct Sampling {
     /// The cap on the answer with its reasoning. It is always sent, because it bounds the cost.
@@ -46,6 +47,7 @@ pub struct Sampling {
 
 /// How much a model reasons.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 #[allow(missing_docs, reason = "the names say it all")]
 pub enum Effort {

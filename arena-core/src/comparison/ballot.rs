@@ -36,6 +36,7 @@ pub struct CriterionError;
 
 /// The choice of one answer for one criterion.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct Vote {
@@ -46,6 +47,7 @@ pub struct Vote {
     /// It was cast before any reveal, on an answer that does not name its own model.
     pub blind: bool,
     /// When it was cast or last moved.
+    #[cfg_attr(feature = "schema", schemars(with = "String"))]
     pub created_at: Timestamp,
 }
 

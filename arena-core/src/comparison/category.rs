@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 /// A kind of prompt, by which the scoreboard can be filtered.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 #[allow(missing_docs, reason = "the names say it all")]
 pub enum Category {

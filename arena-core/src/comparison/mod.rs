@@ -36,12 +36,14 @@ pub const MOST_MODELS: usize = 4;
 
 /// A comparison as its reader may see it. Its serde form is that of the API, of an export and of a share.
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct Comparison {
     /// Its run.
     pub id: RunId,
     /// When it began.
+    #[cfg_attr(feature = "schema", schemars(with = "String"))]
     pub created_at: Timestamp,
     /// The prompt.
     pub prompt: String,
@@ -69,6 +71,7 @@ pub struct Comparison {
 
 /// One model's answer.
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct Response {
@@ -91,6 +94,7 @@ pub struct Response {
     pub latency_ms: Option<u32>,
     /// Absent while it is hidden, and where no price is known.
     #[serde(rename = "costUsd", with = "crate::money::as_usd")]
+    #[cfg_attr(feature = "schema", schemars(with = "Option<f64>"))]
     pub cost: Option<Micros>,
     /// Why it is not complete.
     pub error: Option<String>,
@@ -100,6 +104,7 @@ pub struct Response {
 
 /// How far an answer has got.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 pub enum Stage {
     /// It has not been asked for yet.

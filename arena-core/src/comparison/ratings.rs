@@ -14,6 +14,7 @@ const Z_95: f64 = 1.959_964;
 
 /// A rating on Elo's scale, around a mean of 1,000, with its 95% interval.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 #[allow(missing_docs, reason = "the names say it all")]
 pub struct Strength {

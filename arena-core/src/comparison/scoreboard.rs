@@ -14,6 +14,7 @@ use crate::run::{Mean, Run};
 
 /// Which comparisons and votes count. The default is all.
 #[derive(Debug, Clone, Default, PartialEq, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(default)]
 pub struct VoteFilter {
     /// Only comparisons of this kind.
@@ -26,6 +27,7 @@ pub struct VoteFilter {
 
 /// A user's own ranking.
 #[derive(Debug, Clone, Default, PartialEq, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Scoreboard {
     /// By win rate, and then those that have none.
@@ -40,6 +42,7 @@ pub struct Scoreboard {
 
 /// One model's record.
 #[derive(Debug, Clone, Default, PartialEq, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema), schemars(rename = "ModelStanding"))]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct Standing {
@@ -59,6 +62,7 @@ pub struct Standing {
     pub bradley_terry: Option<Strength>,
     /// Of its complete answers whose cost is known.
     #[serde(rename = "avgCostUsd", with = "crate::money::as_usd")]
+    #[cfg_attr(feature = "schema", schemars(with = "Option<f64>"))]
     pub mean_cost: Option<Micros>,
     /// Of its answers that had a token.
     #[serde(rename = "avgTtftMs")]

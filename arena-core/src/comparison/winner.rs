@@ -11,6 +11,7 @@ use crate::run::{Run, Tally};
 
 /// The winning answer, and how it differs from the mean of the other complete ones.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct Winner {
@@ -22,6 +23,7 @@ pub struct Winner {
     pub tie_broken: bool,
     /// Absent while a cost is hidden or unknown.
     #[serde(rename = "deltaCostUsd", with = "crate::money::as_usd")]
+    #[cfg_attr(feature = "schema", schemars(with = "Option<f64>"))]
     pub delta_cost: Option<Micros>,
     /// Of the time to the first token.
     pub delta_ttft_ms: Option<f64>,

@@ -56,7 +56,7 @@ pub enum About {
 }
 
 impl Field {
-    const ALL: [Self; 14] = [
+    pub(crate) const ALL: [Self; 14] = [
         Self::FullName,
         Self::Domain,
         Self::LinkedinUrl,

@@ -46,6 +46,7 @@ pub(crate) enum Action {
 pub(crate) enum Receipt {
     Clearance(Clearance),
     Next(Vec<Want>),
+    Finished(Box<Run>),
     Done,
 }
 
@@ -61,7 +62,10 @@ impl Action {
             Self::Settle(landing) => return Receipt::Next(books.settle(*landing)),
             Self::Verify { quote, hit, contact } => return Receipt::Next(books.verify(quote, hit, contact)),
             Self::Stop => books.stop(),
-            Self::Finish(quote, ending) => books.finish(quote, ending),
+            Self::Finish(quote, ending) => {
+                books.finish(quote, ending);
+                return Receipt::Finished(Box::new(books.folio.run.clone()));
+            }
             Self::Rate(cell, thumb) => books.rate(cell, thumb),
             Self::Report(cell, report) => books.report(cell, report),
             Self::Evaluate(evaluation) => books.evaluate(evaluation),

@@ -11,11 +11,12 @@ use tokio::time::sleep;
 
 use super::batch::{Action, Receipt, Step};
 use super::{Engine, Feeds, Inputs, Signals, call, evidence, stream};
-use crate::attempt::{Attempt, Cell, Status, Subject};
+use crate::attempt::{Answer, Attempt, Cell, Status, Subject};
 use crate::books::{Clearance, Dispatch, Landing, Sighting};
 use crate::chat::{Feed, Prompt, Turn};
 use crate::entry::Field;
-use crate::id::{QuoteId, RunId, TeamId};
+use crate::happening::Happening;
+use crate::id::{Caller, QuoteId, RunId};
 use crate::output::Finding;
 use crate::plan::{Plan, Slots, Tier};
 use crate::provider::Call;
@@ -32,7 +33,9 @@ const DEFERRAL: Duration = Duration::from_millis(100);
 pub(crate) struct Job {
     pub engine: Arc<Engine>,
     pub run: RunId,
-    pub team: TeamId,
+    pub caller: Caller,
+    /// It began its run.
+    pub is_new: bool,
     pub quote: QuoteId,
     pub plan: Plan,
     pub inputs: Inputs,
@@ -64,7 +67,10 @@ impl Job {
             Some(Finish::Halted) => RunState::Interrupted,
             Some(Finish::Whole) => RunState::Completed,
         };
-        job.submit(Action::Finish(job.quote, ending)).await;
+        if let (Some(Receipt::Finished(run)), true) = (job.submit(Action::Finish(job.quote, ending)).await, job.is_new)
+        {
+            job.engine.tell(Happening::Ended(&run));
+        }
     }
 
     /// What came due without the job being told: a step after an invalid verdict that a Try or a Verify got,
@@ -148,11 +154,14 @@ impl Job {
         let measure = Measure::of(&self.plan, &attempt, &entry);
         let is_platform = route.offer.tier == Tier::Platform;
         let sighting = Some(Sighting { request: self.engine.request_key.hash(&entry), is_platform });
+        let outline = Attempt { answer: Answer::default(), ..attempt };
         let landing = Landing { attempt, ticket, finding, measure, closes, sighting };
         let receipt = self.submit(Action::Settle(Box::new(landing)));
         // The settlement is already in line, so the dispatch that takes this place can share its commit.
         drop(place);
-        match receipt.await? {
+        let (receipt, caller, task) = (receipt.await?, self.caller, self.plan.task_of(slot));
+        self.engine.tell(Happening::Called { caller, task, offer: &route.offer, attempt: &outline });
+        match receipt {
             Receipt::Next(wants) => Some(Event::Ended(wants)),
             _ => Some(Event::Halted),
         }
@@ -176,7 +185,7 @@ impl Job {
     }
 
     fn submit(&self, action: Action) -> impl Future<Output = Option<Receipt>> + use<> {
-        self.engine.submit(Step { run: self.run, team: self.team, action })
+        self.engine.submit(Step { run: self.run, team: self.caller.team, action })
     }
 }
 

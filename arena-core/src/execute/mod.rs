@@ -29,6 +29,7 @@ use tokio_util::task::TaskTracker;
 pub use watchers::Watch;
 use watchers::Watchers;
 
+use crate::happening::Happening;
 use crate::id::{ProcessId, QuoteId, RunId, TeamId};
 use crate::insights::observation::RequestKey;
 use crate::provider::Client;
@@ -38,6 +39,7 @@ use crate::store::{self, Changes, Lease, Lock, Memo, Snapshot, Store, Transactio
 use crate::vendors::Vendors;
 
 pub(crate) type Clock = Arc<dyn Fn() -> Timestamp + Send + Sync>;
+pub(crate) type Listener = Box<dyn Fn(Happening<'_>) + Send + Sync>;
 
 /// What one process's jobs share.
 pub(crate) struct Engine {
@@ -56,6 +58,7 @@ pub(crate) struct Engine {
     pub client: Client,
     request_key: RequestKey,
     clock: Clock,
+    listener: Option<Listener>,
     committer: mpsc::UnboundedSender<commit::Submission>,
     jobs: Mutex<HashMap<QuoteId, (RunId, Signals)>>,
 }
@@ -90,6 +93,7 @@ impl Engine {
         roster: Roster,
         settings: Settings,
         clock: Clock,
+        listener: Option<Listener>,
     ) -> store::Result<Arc<Self>> {
         let (committer, inbox) = mpsc::unbounded_channel();
         let engine = Arc::new(Self {
@@ -105,6 +109,7 @@ impl Engine {
             closing: CancellationToken::new(),
             client: Client::new(settings.network, settings.fetch),
             clock,
+            listener,
             committer,
             jobs: Mutex::default(),
         });
@@ -127,6 +132,10 @@ impl Engine {
         self.closing.cancelled().await;
         self.tasks.close();
         self.tasks.wait().await;
+    }
+
+    pub fn tell(&self, happening: Happening<'_>) {
+        self.listener.iter().for_each(|listener| listener(happening));
     }
 
     /// To the microsecond, which is all that a store has to keep.

@@ -35,6 +35,7 @@ pub struct Export {
 
 /// The rows of an export.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 pub enum Form {
     /// The list as it came, row for row, with columns added for the answer, vendor, verdict and cost.
@@ -48,6 +49,7 @@ pub enum Form {
 
 /// A kind of file.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 pub enum Format {
     /// UTF-8, with commas unless the list came with semicolons.

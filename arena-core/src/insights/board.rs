@@ -25,6 +25,7 @@ pub struct Board {
 
 /// What is known of one endpoint, for one task and input shape.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Standing {
     /// What was asked.
@@ -51,13 +52,16 @@ pub struct Standing {
     /// The share of checked Battles in which no vendor scored higher.
     pub quality_wins: Figure,
     /// The start of the day of its first observation in the window, by UTC.
+    #[cfg_attr(feature = "schema", schemars(with = "String"))]
     pub first_day: Timestamp,
     /// And of its last.
+    #[cfg_attr(feature = "schema", schemars(with = "String"))]
     pub last_day: Timestamp,
 }
 
 /// A figure and how much it rests on.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Figure {
     /// How many requests, calls or checks it is of.

@@ -32,6 +32,7 @@ const LEGAL_FORMS: [&str; 16] = [
 
 /// What a check made of an address or a number. They are ordered from best to worst.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 pub enum Verdict {
     /// It takes mail, or fits its country's numbering plan.

@@ -28,6 +28,7 @@ const MONTHS: [&str; 12] = [
 
 /// How many of an answer's links have a date, and how many of those are from the 30 days before the search.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Freshness {
     /// Never zero.

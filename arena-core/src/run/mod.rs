@@ -20,7 +20,7 @@ pub use self::web::WebTally;
 use crate::attempt::Subject;
 use crate::comparison::Ballot;
 use crate::feedback::Evaluation;
-use crate::id::{Caller, ProcessId, QuoteId, RunId};
+use crate::id::{Caller, PassId, ProcessId, QuoteId, RunId};
 use crate::money::Micros;
 use crate::plan::{Duty, Offer, Plan, Slots};
 use crate::quote::{Purpose, Quote};
@@ -29,6 +29,7 @@ use crate::trail::Trail;
 
 /// Where a run stands.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 pub enum RunState {
     /// Priced, and not started.
@@ -74,6 +75,9 @@ pub(crate) struct Job {
     pub quote: QuoteId,
     pub purpose: Purpose,
     pub process: ProcessId,
+    /// What it was started with.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub pass: Option<PassId>,
     /// By slot. They are its own quote's, since another job of the run may have been quoted on another key.
     pub terms: Vec<Terms>,
     /// The slots that it may still call.
@@ -204,6 +208,7 @@ impl Run {
             quote: quote.id,
             purpose: quote.purpose,
             process,
+            pass: quote.caller.pass,
             terms: quote.plan.slots().map(|offer| Terms { estimate: offer.estimate, hold: offer.hold() }).collect(),
             open: quote.priced(),
             ceiling: quote.ceiling,

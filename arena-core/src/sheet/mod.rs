@@ -58,6 +58,7 @@ pub struct Imported {
 
 /// One column of a file.
 #[derive(Debug, Clone, PartialEq, Eq, serde::Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Column {
     /// As in `AB`.

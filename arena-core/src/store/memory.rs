@@ -215,6 +215,12 @@ impl Transaction for Guard<OwnedRwLockWriteGuard<Records>> {
         records.memos.extend(changes.memos.into_iter().map(|memo| (memo.name.clone(), memo)));
         changes.retired_parcels.iter().for_each(|place| drop(records.parcels.remove(place)));
         records.parcels.extend(changes.parcels.into_iter().map(|parcel| (parcel.place, parcel)));
+        for team in changes.erased_teams {
+            records.runs.retain(|_, run| run.caller.team != team);
+            records.accounts.remove(&team);
+            records.keyrings.remove(&team);
+            records.postings.remove(&team);
+        }
         for (run, subject, trail) in changes.trails {
             records.trails.entry(run).or_default().insert(subject, trail);
         }

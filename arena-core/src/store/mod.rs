@@ -155,6 +155,8 @@ pub struct Changes {
     pub parcels: Vec<Parcel>,
     /// Parcels to delete.
     pub retired_parcels: Vec<Place>,
+    /// Teams whose account, ledger and keyring are deleted, and whose runs are left to the next sweep, as if they had expired.
+    pub erased_teams: Vec<TeamId>,
 }
 
 /// Durable, transactional storage that several processes may share.

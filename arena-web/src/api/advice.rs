@@ -2,32 +2,37 @@
 
 use std::collections::BTreeMap;
 
-use arena_core::{Recipe, RunId};
+use arena_core::advisor::Advice;
+use arena_core::{Caller, Page, Recipe, RunId};
+use axum::Json;
 use axum::extract::State;
 use axum::http::HeaderMap;
 use axum::response::IntoResponse;
-use axum::routing::{get, post, put};
-use axum::{Json, Router};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use serde_json::json;
 
+use super::replies::{Done, Priced};
 use super::requests::Amount;
-use super::results::{RunPage, results};
+use super::results::{CellReply, RunPage, results};
 use super::{Reply, priced};
 use crate::app::App;
 use crate::error::WebError;
 use crate::extract::{Ids, SignedIn, Small};
+use crate::routes::Routes;
 
-pub fn routes() -> Router<App> {
-    Router::new()
-        .route("/arena/runs/{id}/advice", get(advise))
-        .route("/arena/runs/{id}/rest/plan", post(plan_rest))
-        .route("/arena/recipes", get(list))
-        .route("/arena/recipes/{name}", put(save).delete(delete))
-        .route("/arena/recipes/{name}/call", post(call))
+#[rustfmt::skip]
+pub fn routes() -> Routes {
+    Routes::default()
+        .get("/arena/runs/{id}/advice", advise).gives::<Advice>("Which vendors to buy, and in what order")
+        .post("/arena/runs/{id}/rest/plan", plan_rest).takes::<RestRequest>().gives::<Priced>("Price the entries that a sample left")
+        .get("/arena/recipes", list).gives::<BTreeMap<String, Recipe>>("The team's saved orders")
+        .under("/arena/recipes/{name}")
+        .put("", save).takes::<Recipe>().gives::<Recipe>("Save an order")
+        .delete("", delete).gives::<Done>("Delete one")
+        .post("/call", call).takes::<CallRequest>().gives::<Answered>("Run one entry through it. An Idempotency-Key header makes a repeat free")
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 struct RestRequest {
     /// One of the frontier's; the best if absent.
@@ -35,18 +40,29 @@ struct RestRequest {
     max_cost_micro: Option<Amount>,
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-struct CallRequest {
+pub struct CallRequest {
     identity: BTreeMap<String, Option<String>>,
     max_cost_micro: Amount,
 }
 
-#[derive(Serialize)]
-struct Answered<A, R> {
-    answer: Option<A>,
+#[derive(Serialize, JsonSchema)]
+struct Answered<'a> {
+    answer: Option<CellReply<'a>>,
     #[serde(flatten)]
-    run: R,
+    run: RunPage<'a>,
+}
+
+impl CallRequest {
+    pub async fn make(&self, app: &App, caller: Caller, recipe: &str, key: Option<&str>) -> Result<Page, WebError> {
+        if key.is_some_and(|key| !key.is_ascii() || !(1..=255).contains(&key.len())) {
+            return Err(WebError::invalid("an Idempotency-Key is 1 to 255 ASCII characters"));
+        }
+        let entry: Vec<_> =
+            self.identity.iter().filter_map(|(field, value)| Some((field.as_str(), value.as_deref()?))).collect();
+        Ok(app.arena.call_recipe(caller, recipe, &entry, self.max_cost_micro.into(), key).await?)
+    }
 }
 
 async fn advise(State(app): State<App>, SignedIn(caller): SignedIn, Ids(id): Ids<RunId>) -> Reply {
@@ -81,7 +97,7 @@ async fn save(
 
 async fn delete(State(app): State<App>, SignedIn(caller): SignedIn, Ids(name): Ids<String>) -> Reply {
     app.arena.set_recipe(caller.team, &name, None).await?;
-    Ok(Json(json!({"ok": true})).into_response())
+    Ok(Json(Done::OK).into_response())
 }
 
 async fn call(
@@ -91,15 +107,8 @@ async fn call(
     headers: HeaderMap,
     Small(body): Small<CallRequest>,
 ) -> Reply {
-    let key = headers.get("idempotency-key").map(|key| {
-        key.to_str()
-            .ok()
-            .filter(|key| (1..=255).contains(&key.len()))
-            .ok_or_else(|| WebError::invalid("an Idempotency-Key is 1 to 255 ASCII characters"))
-    });
-    let entry: Vec<_> =
-        body.identity.iter().filter_map(|(field, value)| Some((field.as_str(), value.as_deref()?))).collect();
-    let page = app.arena.call_recipe(caller, &name, &entry, body.max_cost_micro.into(), key.transpose()?).await?;
+    let key = headers.get("idempotency-key").map(|key| String::from_utf8_lossy(key.as_bytes()));
+    let page = body.make(&app, caller, &name, key.as_deref()).await?;
     let answer = page.rows[0].answer().and_then(|hit| results(&page).nth(hit.cell.slot));
     Ok(Json(Answered { answer, run: RunPage::new(&page, app.is_demo()) }).into_response())
 }

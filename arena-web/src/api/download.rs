@@ -16,6 +16,8 @@ use super::requests::ExportParams;
 use crate::app::App;
 use crate::extract::{Ids, Params, SignedIn};
 
+pub const MEDIA: &[&str] =
+    &["text/csv", "application/json", "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"];
 const CHUNK_BYTES: usize = 64 << 10;
 
 struct Chunks(mpsc::Sender<io::Result<Bytes>>);

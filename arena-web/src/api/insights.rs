@@ -3,40 +3,45 @@
 use arena_core::insights::{Figure, LEAST_SAMPLES, Pilot, PilotRow, Standing, WINDOW};
 use arena_core::{Family, Task, TeamId};
 use axum::extract::State;
-use axum::routing::get;
-use axum::{Extension, Json, Router};
+use axum::handler::Handler;
+use axum::{Extension, Json};
 use jiff::Timestamp;
 use jiff::civil::Date;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::app::App;
 use crate::error::WebError;
 use crate::extract::{self, Params, Visitor};
+use crate::routes::Routes;
 
-pub fn routes() -> Router<App> {
-    Router::new()
-        .route("/arena/insights", get(download).layer(Extension(Family::Enrich)))
-        .route("/web-arena/api/leaderboard", get(download).layer(Extension(Family::Web)))
+#[rustfmt::skip]
+pub fn routes() -> Routes {
+    let of = |family| download.layer(Extension(family));
+    Routes::default()
+        .get("/arena/insights", of(Family::Enrich)).public().asks::<Choice>().gives::<Insights>("The enrichment leaderboards")
+        .get("/web-arena/api/leaderboard", of(Family::Web)).public().asks::<Choice>().gives::<Insights>("The web leaderboards")
 }
 
-#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 enum Scope {
     Public,
     Team,
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 struct Choice {
     scope: Option<Scope>,
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
 pub struct Insights {
     status: &'static str,
     scope: Scope,
     simulated: bool,
     version: u32,
+    #[schemars(with = "Option<String>")]
     updated_at: Option<Timestamp>,
     window: Window,
     filters: Filters,
@@ -44,16 +49,20 @@ pub struct Insights {
     verification: Option<Verification>,
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
 struct Window {
     days: i64,
+    #[schemars(with = "Option<String>")]
     from: Option<Timestamp>,
+    #[schemars(with = "Option<String>")]
     to: Option<Timestamp>,
+    #[schemars(with = "Option<String>")]
     first_day: Option<Timestamp>,
+    #[schemars(with = "Option<String>")]
     last_day: Option<Timestamp>,
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
 struct Filters {
     calls: &'static str,
     minimum_samples: u32,
@@ -61,16 +70,19 @@ struct Filters {
     vendor_faults: &'static str,
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
 struct Verification {
     run_id: String,
+    #[schemars(with = "String")]
     sampled_from: Date,
+    #[schemars(with = "String")]
     sampled_to: Date,
+    #[schemars(with = "String")]
     checked_on: Date,
     rows: Vec<Validity>,
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
 struct Validity {
     capability: Task,
     input: String,

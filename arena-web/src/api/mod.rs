@@ -3,53 +3,61 @@
 mod advice;
 mod download;
 pub(crate) mod insights;
-mod models;
+pub(crate) mod mcp;
+pub(crate) mod models;
+mod openapi;
 mod quality;
 pub(crate) mod replies;
 pub(crate) mod requests;
 pub(crate) mod results;
+pub(crate) mod service;
 
 use arena_core::{Caller, Cell, Evaluation, Family, Purpose, Quote, QuoteId, RunId, Task};
+use axum::Json;
 use axum::extract::{Request, State};
 use axum::response::{IntoResponse, Response};
-use axum::routing::{get, post};
-use axum::{Json, Router};
 
 use self::replies::{Outline, Priced, Started, TaskInfo, Validated};
 use self::requests::{
-    HistoryParams, PageParams, PlanRequest, RatingRequest, ReportRequest, ResumeRequest, StartRequest, Submission,
+    ExportParams, HistoryParams, PageParams, PlanRequest, RatingRequest, ReportRequest, ResumeRequest, StartRequest,
+    Submission,
 };
-use self::results::RunPage;
+use self::results::{CellReply, RunPage};
 use crate::app::App;
 use crate::error::WebError;
 use crate::extract::{Ids, Params, SignedIn, Small, Visitor};
+use crate::routes::Routes;
 
 const PAGE_ENTRIES: u32 = 100;
 
 type Reply = Result<Response, WebError>;
 
-pub fn routes() -> Router<App> {
-    Router::new()
-        .route("/arena/tasks", get(tasks))
-        .route("/arena/checks", post(check))
-        .route("/arena/plans", post(plan))
-        .route("/arena/runs", get(history))
-        .route("/arena/runs/{id}", get(read))
-        .route("/arena/runs/{id}/start", post(start))
-        .route("/arena/runs/{id}/cancel", post(cancel))
-        .route("/arena/runs/{id}/export", get(download::export))
-        .route("/arena/runs/{id}/evaluations", post(evaluate))
-        .route("/arena/runs/{id}/resume/plan", post(plan_resume))
-        .route("/arena/runs/{id}/resume/start", post(start_resume))
-        .route("/arena/runs/{id}/attempts/{cell}/plan", post(plan_try))
-        .route("/arena/runs/{id}/attempts/{cell}/start", post(start_try))
-        .route("/arena/runs/{id}/attempts/{cell}/verification/plan", post(plan_verify))
-        .route("/arena/runs/{id}/attempts/{cell}/verification/start", post(start_verify))
-        .route("/arena/runs/{id}/attempts/{cell}/rating", post(rate))
-        .route("/arena/runs/{id}/attempts/{cell}/report", post(report))
+#[rustfmt::skip]
+pub fn routes() -> Routes {
+    Routes::default()
+        .get("/arena/tasks", tasks).public().gives::<Vec<TaskInfo>>("The tasks, with examples and vendors' prices")
+        .post("/arena/checks", check).takes::<PlanRequest>().takes_form(&["plan", "file"]).gives::<Validated>("Validate a plan's input")
+        .post("/arena/plans", plan).takes::<PlanRequest>().takes_form(&["plan", "file"]).gives::<Priced>("Price a plan")
+        .get("/arena/runs", history).asks::<HistoryParams>().gives::<Vec<Outline>>("Past runs, newest first")
+        .under("/arena/runs/{id}")
+        .get("", read).asks::<PageParams>().gives::<RunPage>("A run, with up to 100 entries' results")
+        .post("/start", start).gives::<Started>("Start the quote of this id. Repeating it is harmless")
+        .post("/cancel", cancel).gives::<Started>("Stop a run")
+        .get("/export", download::export).asks::<ExportParams>().sends(download::MEDIA, "A run as a file")
+        .post("/evaluations", evaluate).takes::<Evaluation>().gives::<Evaluation>("Judge a whole run, once")
+        .post("/resume/plan", plan_resume).takes::<ResumeRequest>().gives::<Priced>("Price the calls that were never sent")
+        .post("/resume/start", start_resume).takes::<StartRequest>().gives::<Started>("Make them")
+        .under("/arena/runs/{id}/attempts/{cell}")
+        .post("/plan", plan_try).gives::<Priced>("Price a vendor that was left uncalled")
+        .post("/start", start_try).takes::<StartRequest>().gives::<Started>("Call it")
+        .post("/verification/plan", plan_verify).gives::<Priced>("Price a check of a found contact")
+        .post("/verification/start", start_verify).takes::<StartRequest>().gives::<Started>("Check it")
+        .post("/rating", rate).takes::<RatingRequest>().gives::<CellReply>("Give a result a thumb")
+        .post("/report", report).takes::<ReportRequest>().gives::<CellReply>("Say what is wrong with a result")
         .merge(advice::routes())
         .merge(insights::routes())
         .merge(models::routes())
+        .merge(service::routes())
 }
 
 async fn tasks(State(app): State<App>, Visitor(caller): Visitor) -> Reply {
@@ -64,11 +72,8 @@ async fn check(_: SignedIn, request: Request) -> Reply {
 }
 
 async fn plan(State(app): State<App>, SignedIn(caller): SignedIn, request: Request) -> Reply {
-    let Submission { mut checked, options, skips_problems, .. } = PlanRequest::read(request).await?;
-    if skips_problems {
-        checked.skip_problems();
-    }
-    priced(&app, app.arena.quote(caller, &checked.into_list()?, &options).await?).await
+    let (list, options) = PlanRequest::read(request).await?.into_parts()?;
+    priced(&app, app.arena.quote(caller, &list, &options).await?).await
 }
 
 async fn plan_resume(

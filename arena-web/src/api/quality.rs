@@ -3,10 +3,11 @@
 use std::collections::BTreeMap;
 
 use arena_core::{CellResult, Freshness, Micros, Mode, Plan, Quality, Recall, Task, WebTally, rows};
+use schemars::JsonSchema;
 use serde::Serialize;
 
 /// The same for one answer and, as means, for one vendor.
-#[derive(Default, Serialize)]
+#[derive(Default, Serialize, JsonSchema)]
 struct Figures<T> {
     intent_match: Option<T>,
     fact_coverage: Option<T>,
@@ -30,7 +31,7 @@ impl<T: Default> Figures<T> {
     }
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
 pub struct QualityReply<'a> {
     /// Of the judge's check, or `off` without one.
     state: &'static str,
@@ -49,7 +50,7 @@ pub struct QualityReply<'a> {
     unique_rows: Vec<usize>,
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
 struct Fact<'a> {
     fact: &'a str,
     kept: bool,
@@ -80,7 +81,7 @@ impl<'a> QualityReply<'a> {
     }
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
 pub struct WebScore<'a> {
     #[serde(flatten)]
     means: Figures<f64>,

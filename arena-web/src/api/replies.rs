@@ -1,18 +1,18 @@
-//! What the API and `--format json` write about tasks, models, quotes and history.
+//! What the API and `--format json` write about tasks, quotes and history.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Not;
 
-use arena_core::chat::{HostedModels, ListedModel, TokenRates};
 use arena_core::sheet::Column;
 use arena_core::{
     Basis, Checked, Entry, Family, Field, Listing, Micros, Mode, Offer, Problem, Quote, QuoteId, Run, RunId, RunState,
     Task, Tier, Vendors,
 };
 use jiff::Timestamp;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-#[derive(Clone, Copy, Default, Serialize, Deserialize)]
+#[derive(Clone, Copy, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum WireMode {
     #[default]
@@ -39,7 +39,7 @@ impl From<Mode> for WireMode {
     }
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
 pub struct Terms {
     provider: String,
     endpoint_id: String,
@@ -61,7 +61,7 @@ impl Terms {
     }
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
 pub struct Preview {
     #[serde(flatten)]
     terms: Terms,
@@ -84,7 +84,7 @@ impl From<&Listing> for Preview {
 }
 
 /// `examples` and `provider_previews` have one list for each of `variants`.
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
 pub struct TaskInfo {
     id: Task,
     label: &'static str,
@@ -125,7 +125,7 @@ impl TaskInfo {
     }
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
 pub struct Validated<'a> {
     entries: &'a [Entry],
     problems: &'a [Problem],
@@ -139,7 +139,7 @@ impl<'a> Validated<'a> {
     }
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
 pub struct Priced<'a> {
     id: QuoteId,
     mode: WireMode,
@@ -151,6 +151,7 @@ pub struct Priced<'a> {
     affordable: bool,
     max_cost_micro: Micros,
     may_be_cut_short: bool,
+    #[schemars(with = "String")]
     expires_at: Timestamp,
     auto_verify: bool,
     until_valid: bool,
@@ -163,7 +164,7 @@ pub struct Priced<'a> {
     simulated: bool,
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
 struct LeftOut<'a> {
     provider: &'a str,
     endpoint_id: &'a str,
@@ -202,7 +203,7 @@ impl<'a> Priced<'a> {
     }
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
 pub struct Started {
     id: RunId,
     state: RunState,
@@ -214,7 +215,7 @@ impl From<&Run> for Started {
     }
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
 pub struct Outline<'a> {
     id: RunId,
     capability: Task,
@@ -222,7 +223,9 @@ pub struct Outline<'a> {
     state: RunState,
     identity: &'a Entry,
     entry_count: u32,
+    #[schemars(with = "String")]
     created_at: Timestamp,
+    #[schemars(with = "Option<String>")]
     expires_at: Option<Timestamp>,
 }
 
@@ -241,46 +244,11 @@ impl<'a> From<&'a Run> for Outline<'a> {
     }
 }
 
-#[derive(Serialize)]
-pub struct Host<'a> {
-    id: &'a str,
-    name: &'a str,
-    problem: Option<&'a str>,
-    models: Vec<Model<'a>>,
+#[derive(Serialize, JsonSchema)]
+pub struct Done {
+    ok: bool,
 }
 
-#[derive(Serialize)]
-#[serde(rename_all = "camelCase")]
-struct Model<'a> {
-    model_key: &'a str,
-    usd_per_million: Option<&'a TokenRates>,
-}
-
-impl<'a> From<&'a HostedModels> for Host<'a> {
-    fn from(host: &'a HostedModels) -> Self {
-        let model = |it: &'a ListedModel| Model { model_key: &it.key, usd_per_million: it.rates.as_ref() };
-        Self {
-            id: &host.host,
-            name: &host.name,
-            problem: host.problem.as_deref(),
-            models: host.models.iter().map(model).collect(),
-        }
-    }
-}
-
-#[derive(Serialize)]
-#[serde(rename_all = "camelCase")]
-pub struct ModelPrice<'a> {
-    model_key: &'a str,
-    tier: Tier,
-    /// Absent for a model with no known price, which is outside the ceiling.
-    estimate_micro: Option<Micros>,
-    not_applied: &'a [String],
-}
-
-impl<'a> From<&'a Offer> for ModelPrice<'a> {
-    fn from(offer: &'a Offer) -> Self {
-        let estimate_micro = (offer.basis != Basis::Unknown).then_some(offer.estimate);
-        Self { model_key: &offer.vendor, tier: offer.tier, estimate_micro, not_applied: &offer.not_applied }
-    }
+impl Done {
+    pub const OK: Self = Self { ok: true };
 }

@@ -5,9 +5,10 @@ use std::fmt;
 
 use arena_core::export::{Form, Format};
 use arena_core::sheet::{self, Column, Hints, Role};
-use arena_core::{Checked, Family, Field, Micros, Options, QuoteId, RunId, Task, Thumb};
+use arena_core::{Checked, Family, Field, List, Micros, Options, QuoteId, RunId, Task, Thumb};
 use axum::body::Bytes;
 use axum::extract::Request;
+use schemars::JsonSchema;
 use serde::de::{self, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 
@@ -15,28 +16,38 @@ use super::replies::WireMode;
 use crate::error::WebError;
 use crate::extract::{self, Fields, LIST_BODY};
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct PlanRequest {
     capability: Task,
+    /// One entry, such as `{"full_name": "Imke Tarrowby", "domain": "larkspur.example"}`. Give this, `identities` or `rows`.
     identity: Option<Identity>,
+    #[schemars(with = "Option<Vec<Identity>>")]
     identities: Option<Identities>,
+    /// `compare` asks every vendor, and `waterfall` one after another until one answers.
     #[serde(default)]
     mode: WireMode,
+    /// Vendor ids; by default, all that are available.
     providers: Option<Vec<String>>,
+    /// The ceiling, in millionths of a dollar.
     max_cost_micro: Option<Amount>,
+    /// Ask a waterfall's vendors in the order given, and not cheapest first.
     #[serde(default)]
     keep_order: bool,
+    /// Check each email or phone number that is found.
     #[serde(default)]
     auto_verify: bool,
+    /// Go on after one that is invalid.
     #[serde(default)]
     until_valid: bool,
     verifiers: Option<Vec<String>>,
+    /// Have a judge score each web answer.
     #[serde(default)]
     quality: bool,
     judge: Option<String>,
+    /// Compare on only so many random entries.
     sample: Option<u32>,
-    /// Pasted from a spreadsheet.
+    /// CSV, or text from a spreadsheet. The members after it say how to read that.
     rows: Option<String>,
     shape: Option<Vec<Field>>,
     #[serde(default)]
@@ -52,26 +63,27 @@ pub struct PlanRequest {
 pub struct Submission {
     pub checked: Checked,
     pub columns: Vec<Column>,
-    pub options: Options,
-    pub skips_problems: bool,
+    options: Options,
+    skips_problems: bool,
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct RatingRequest {
     /// It has to be given, so that an empty body clears nothing.
     #[serde(deserialize_with = "Option::deserialize")]
+    #[schemars(with = "Option<Thumb>")]
     pub value: Option<Thumb>,
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct ReportRequest {
     pub reason: Option<String>,
     pub comment: Option<String>,
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct ExportParams {
     #[serde(default)]
@@ -80,32 +92,34 @@ pub struct ExportParams {
     pub format: Format,
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct ResumeRequest {
     pub max_cost_micro: Option<Amount>,
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct StartRequest {
     pub quote_id: QuoteId,
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 pub struct PageParams {
     pub after: Option<u32>,
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 pub struct HistoryParams {
+    #[schemars(range(min = 1, max = 100))]
     limit: Option<u32>,
     pub arena: Option<Family>,
     pub before: Option<RunId>,
 }
 
-#[derive(Clone, Copy, Deserialize)]
+#[derive(Clone, Copy, Deserialize, JsonSchema)]
 #[serde(try_from = "i64")]
+#[schemars(extend("minimum" = 0))]
 pub struct Amount(pub Micros);
 
 type Identity = BTreeMap<Field, Option<String>>;
@@ -128,6 +142,10 @@ impl PlanRequest {
         } else {
             json = extract::body(request, LIST_BODY).await?;
         }
+        Self::of_json(json, file).await
+    }
+
+    pub async fn of_json(json: Bytes, file: Option<Bytes>) -> Result<Submission, WebError> {
         extract::blocking(move || extract::json::<Self>(&json)?.check(file)).await
     }
 
@@ -164,6 +182,15 @@ impl PlanRequest {
             ..Options::default()
         };
         Ok(Submission { checked, columns, options, skips_problems: self.skip_problems })
+    }
+}
+
+impl Submission {
+    pub fn into_parts(mut self) -> Result<(List, Options), WebError> {
+        if self.skips_problems {
+            self.checked.skip_problems();
+        }
+        Ok((self.checked.into_list()?, self.options))
     }
 }
 

@@ -8,13 +8,14 @@ use arena_core::{
     Report, Row, Run, Status, Tally, Verdict, Verification,
 };
 use jiff::Timestamp;
+use schemars::JsonSchema;
 use serde::{Serialize, Serializer};
 
 use super::quality::{QualityReply, WebScore};
 use super::replies::Outline;
 
 /// A run without its entries and results.
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
 pub struct Totals<'a> {
     #[serde(flatten)]
     outline: Outline<'a>,
@@ -76,7 +77,7 @@ impl<'a> Totals<'a> {
     }
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
 struct Score<'a> {
     provider: &'a str,
     calls: u32,
@@ -118,7 +119,7 @@ impl<'a> From<(&'a Offer, &Tally)> for Score<'a> {
     }
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
 pub struct RunPage<'a> {
     #[serde(flatten)]
     totals: Totals<'a>,
@@ -138,7 +139,7 @@ impl<'a> RunPage<'a> {
     }
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
 pub struct CellReply<'a> {
     id: Cell,
     entry_index: u32,
@@ -148,6 +149,7 @@ pub struct CellReply<'a> {
     output: Option<&'a Output>,
     truncated: bool,
     #[serde(serialize_with = "json_or_text")]
+    #[schemars(with = "serde_json::Value")]
     raw: Option<&'a str>,
     raw_omitted: bool,
     detail: Option<&'a str>,
@@ -208,12 +210,13 @@ impl<'a> CellReply<'a> {
     }
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
 struct ReportReply<'a> {
     reason: Option<&'a str>,
     comment: Option<&'a str>,
     source: &'static str,
     verification_id: Option<Cell>,
+    #[schemars(with = "String")]
     created_at: Timestamp,
 }
 
@@ -229,7 +232,7 @@ impl<'a> From<&'a Report> for ReportReply<'a> {
     }
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
 struct CheckReply<'a> {
     state: &'static str,
     verdict: Option<Verdict>,
@@ -241,7 +244,7 @@ struct CheckReply<'a> {
     tried: Vec<Tried<'a>>,
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
 struct Tried<'a> {
     id: Cell,
     provider: &'a str,

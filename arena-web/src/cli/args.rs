@@ -6,11 +6,12 @@ use std::path::PathBuf;
 
 use arena_core::chat::{Attachment, ChatOptions, Effort, Sampling};
 use arena_core::sheet::Role;
-use arena_core::{Field, Micros, Mode, Options, RunId, Task, Thumb};
+use arena_core::{Field, Micros, Mode, Options, PassId, RunId, Task, TeamId, Thumb};
 use clap::{Args, Parser, Subcommand, ValueEnum};
 use url::Url;
 
-pub const DEFAULT_LISTEN: &str = "127.0.0.1:8787";
+use crate::accounts::Email;
+use crate::app::DEFAULT_LISTEN;
 
 /// Compare vendors on your own inputs: what each finds, what it costs and how long it takes.
 #[derive(Parser)]
@@ -66,13 +67,39 @@ pub enum Command {
         output: Destination,
     },
     /// Print a one-time sign-in link for the owner
-    Login,
+    Login {
+        /// For the user with this address instead, who is given an account if they have none
+        #[arg(long)]
+        email: Option<Email>,
+    },
     /// Print a new API token for the owner
     Token,
-    /// Show the team's credit, or add to it
+    /// List the API tokens of the owner's team, or revoke one
+    Tokens {
+        #[command(subcommand)]
+        change: Option<TokenChange>,
+        #[command(flatten)]
+        output: Destination,
+    },
+    /// List every team, with its balance and members
+    Teams {
+        #[command(flatten)]
+        output: Destination,
+    },
+    /// List the vendors that people have asked for
+    Requests {
+        #[command(flatten)]
+        output: Destination,
+    },
+    /// Serve an agent over MCP, on standard input and output
+    Mcp,
+    /// Show a team's credit, or add to it
     Credit {
         #[command(subcommand)]
         change: Option<CreditChange>,
+        /// [default: the owner's]
+        #[arg(long, global = true, value_name = "ID")]
+        team: Option<TeamId>,
     },
     /// List vendors, their prices, and which have a key
     Vendors {
@@ -258,6 +285,12 @@ pub enum CreditChange {
         /// Dollars
         usd: Micros,
     },
+}
+
+#[derive(Subcommand)]
+pub enum TokenChange {
+    /// End a token, and stop what it started
+    Revoke { id: PassId },
 }
 
 #[derive(Subcommand)]

@@ -10,6 +10,7 @@ mod results;
 mod running;
 mod serving;
 mod sink;
+mod teams;
 mod web;
 
 use std::io::{self, Write};
@@ -22,8 +23,9 @@ use arena_core::{
 };
 use clap::Parser;
 
-use self::args::{Cli, Command, CreditChange, Extra, Global, ModelsChange};
+use self::args::{Cli, Command, Extra, Global, ModelsChange};
 use self::sink::Sink;
+use crate::error::WebError;
 use crate::{App, Credential, Home};
 
 /// Commands act as the installation's owner.
@@ -88,6 +90,7 @@ fn report(error: &anyhow::Error) -> Exit {
             Exit::BadInput
         }
         _ if error.downcast_ref().is_some_and(|it| !matches!(it, RecipeError::Quote(_))) => Exit::BadInput,
+        _ if error.downcast_ref::<WebError>().is_some_and(|it| it.status.is_client_error()) => Exit::BadInput,
         _ if error.is::<BadInput>() || error.is::<ListError>() => Exit::BadInput,
         _ if matches!(error.downcast_ref(), Some(GrantError::OutOfRange)) => Exit::BadInput,
         _ => Exit::Failed,
@@ -95,7 +98,8 @@ fn report(error: &anyhow::Error) -> Exit {
 }
 
 async fn run(command: Option<Command>, global: Global) -> Result<Exit> {
-    let command = command.unwrap_or(Command::Serve { listen: args::DEFAULT_LISTEN.parse()?, no_collector: false });
+    let command =
+        command.unwrap_or(Command::Serve { listen: crate::app::DEFAULT_LISTEN.parse()?, no_collector: false });
     if let Command::Check { input, output } = &command {
         return input::check(input, Sink::open(output)?);
     }
@@ -135,15 +139,15 @@ async fn dispatch(app: &App, home: &Home, command: Command) -> Result<Exit> {
         Command::Insights { task, public, output, .. } => {
             insights::show(app, task, public, Sink::open(&output)?).await?
         }
-        Command::Login => writeln!(io::stdout(), "{}", serving::sign_in_link(app).await?)?,
-        Command::Token => writeln!(io::stdout(), "{}", app.accounts.issue(Credential::ApiToken, ME).await?)?,
-        Command::Credit { change } => {
-            let account = match change {
-                Some(CreditChange::Add { usd }) => arena.grant(ME.team, usd).await?,
-                None => arena.account(ME.team).await?,
-            };
-            writeln!(io::stdout(), "Balance: {}", account.balance)?;
+        Command::Login { email } => {
+            writeln!(io::stdout(), "{}", serving::sign_in_link(app, teams::user(app, email).await?).await?)?
         }
+        Command::Token => writeln!(io::stdout(), "{}", app.accounts.issue(Credential::ApiToken, ME).await?)?,
+        Command::Tokens { change, output } => teams::tokens(app, change, Sink::open(&output)?).await?,
+        Command::Teams { output } => teams::list(app, Sink::open(&output)?).await?,
+        Command::Requests { output } => teams::requests(app, Sink::open(&output)?).await?,
+        Command::Mcp => teams::mcp(app).await?,
+        Command::Credit { change, team } => teams::credit(app, team, change).await?,
         Command::Vendors { task, output } => listings::vendors(app, home, task, Sink::open(&output)?).await?,
         Command::Models { change: None, output } => models::list(app, home, Sink::open(&output)?).await?,
         Command::Models { change: Some(ModelsChange::Refresh { from }), .. } => {

@@ -11,7 +11,7 @@ use url::Url;
 use super::args::Format;
 use super::sink::{Sink, plain};
 use super::{ME, listings, say};
-use crate::api::replies::Host;
+use crate::api::models::replies::Host;
 use crate::{App, Home};
 
 pub async fn list(app: &App, home: &Home, mut sink: Sink) -> Result<()> {

@@ -5,16 +5,14 @@ use std::net::{IpAddr, Ipv4Addr, SocketAddr};
 use std::time::Duration;
 
 use anyhow::{Context, Result};
+use arena_core::Caller;
 use tokio::net::TcpListener;
 use tokio::sync::{mpsc, oneshot};
 use tokio_util::sync::CancellationToken;
 
-use super::args::DEFAULT_LISTEN;
 use super::{Exit, ME, say};
 use crate::{App, Credential, Home};
 
-/// Where a server last listened, so that `arena login` can point there.
-const ORIGIN: &str = "origin";
 /// How long a slow client may keep a stopping server alive.
 const LAST_REQUESTS: Duration = Duration::from_secs(5);
 const DEMO_HISTORY: Duration = Duration::from_secs(5);
@@ -24,7 +22,7 @@ pub async fn serve(app: &App, home: &Home, listen: SocketAddr, collects: bool) -
         .await
         .with_context(|| format!("cannot listen on {listen}; choose another with `serve --listen`"))?;
     let mut address = listener.local_addr()?;
-    if !address.ip().is_loopback() {
+    if !address.ip().is_loopback() && !app.site.is_https() {
         say!("Warning: other machines can reach {address} over plain HTTP. Put an HTTPS proxy in front of it.");
     }
     if address.ip().is_unspecified() {
@@ -34,11 +32,11 @@ pub async fn serve(app: &App, home: &Home, listen: SocketAddr, collects: bool) -
         start_collector(app.clone(), home.clone()).await;
     }
     let mut signals = Signals::listen()?;
-    app.database.set_fact(ORIGIN, &format!("http://{address}")).await?;
+    app.database.set_fact(crate::app::LAST_ORIGIN, &format!("http://{address}")).await?;
     writeln!(
         io::stdout(),
         "Arena is at http://{address}\nSign in with this one-time link: {}",
-        sign_in_link(app).await?
+        sign_in_link(app, ME).await?
     )?;
 
     let leave = CancellationToken::new();
@@ -68,9 +66,8 @@ async fn start_collector(app: App, home: Home) {
     let _ = tokio::time::timeout(DEMO_HISTORY, is_made).await;
 }
 
-pub async fn sign_in_link(app: &App) -> Result<String> {
-    let origin = app.database.fact(ORIGIN).await?.unwrap_or_else(|| format!("http://{DEFAULT_LISTEN}"));
-    Ok(format!("{origin}/login?code={}", app.accounts.issue(Credential::SignIn, ME).await?))
+pub async fn sign_in_link(app: &App, caller: Caller) -> Result<String> {
+    Ok(app.address(&format!("/login?code={}", app.accounts.issue(Credential::SignIn, caller).await?)).await?)
 }
 
 /// Ctrl-C and, on Unix, SIGTERM.

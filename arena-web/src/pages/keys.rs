@@ -7,20 +7,20 @@ use arena_core::{Caller, KeyChange, KeyError, KeySource, Rate, Task, Vendors};
 use askama::Template;
 use askama::filters::HtmlSafe;
 use askama_web::WebTemplate;
-use axum::Router;
 use axum::extract::State;
-use axum::routing::{get, post};
 
 use super::parts::{Logo, Notice};
 use super::{Refusal, Shell, assets, parts};
+use crate::accounts::Role;
 use crate::app::App;
 use crate::error::WebError;
 use crate::extract::{Fields, Ids, SignedIn, Visitor};
+use crate::routes::Routes;
 
 pub const PATH: &str = "/keys";
 
-pub fn routes() -> Router<App> {
-    Router::new().route(PATH, get(page)).route("/keys/{vendor}", post(change))
+pub fn routes() -> Routes {
+    Routes::default().get(PATH, page).post("/keys/{vendor}", change)
 }
 
 #[derive(Template, WebTemplate)]
@@ -81,6 +81,7 @@ async fn change(
     fields: Fields,
 ) -> Result<Card, Refusal> {
     let vendor = app.arena.catalog().vendor(&id).ok_or(WebError::invalid(KeyError::NoSuchVendor))?;
+    app.accounts.require(caller, Role::Admin).await?;
     let outcome = apply(&app, caller, &id, &fields).await.map_err(|error| Notice::bad(error.detail));
     Ok(Card { outcome: Some(outcome), ..Card::new(&app.arena.vendors(Some(caller.team)).await?, vendor) })
 }

@@ -1,5 +1,6 @@
 //! The pages: Askama templates, made live by htmx.
 
+mod account;
 pub mod advice;
 mod arena;
 mod assets;
@@ -9,67 +10,39 @@ mod keys;
 mod leaderboard;
 mod models;
 mod parts;
-mod session;
+mod shell;
 
-use std::sync::Arc;
-
-use arena_core::{Caller, Family, Micros};
-use axum::Router;
+use arena_core::Family;
 use axum::http::StatusCode;
 use axum::response::{Html, IntoResponse, Redirect, Response};
-use axum::routing::{get, post};
 use tower_http::compression::CompressionLayer;
 
+pub use self::account::tracking::page_views;
 use self::parts::Notice;
-use crate::app::App;
+use self::shell::Shell;
 use crate::error::WebError;
+use crate::routes::Routes;
 use crate::site::Site;
 
-pub fn routes(site: &Site) -> Router<App> {
+pub fn routes(site: &Site) -> Routes {
     let home = home(site);
     let of = |family| match family {
         Family::Model => models::routes(),
         _ => arena::routes(family).merge(leaderboard::routes(family)),
     };
-    let arenas = site.arenas.families().map(of).fold(Router::new(), Router::merge);
-    arenas
-        .route("/", get(async move || Redirect::to(home)))
-        .route("/login", get(session::sign_in))
-        .route("/logout", post(session::sign_out))
-        .route("/static/{*path}", get(assets::serve))
-        .route("/history", get(history::more))
+    let mut routes = (site.arenas.families().map(of).fold(Routes::default(), Routes::merge))
+        .get("/", async move || Redirect::to(home))
+        .get("/static/{*path}", assets::serve)
+        .get("/history", history::more)
+        .merge(account::routes())
         .merge(advice::routes())
-        .merge(keys::routes())
-        .layer(CompressionLayer::new())
+        .merge(keys::routes());
+    routes.router = routes.router.layer(CompressionLayer::new());
+    routes
 }
 
 fn home(site: &Site) -> &'static str {
     site.arenas.families().next().map_or(keys::PATH, |family| parts::path(&family))
-}
-
-/// What every page has around its content.
-struct Shell {
-    /// The path of the page.
-    here: &'static str,
-    site: Arc<Site>,
-    is_demo: bool,
-    /// Absent for a visitor who has not signed in.
-    balance: Option<Micros>,
-}
-
-impl Shell {
-    async fn new(app: &App, caller: Option<Caller>, here: &'static str) -> Result<Self, WebError> {
-        let balance = match caller {
-            Some(caller) => Some(app.arena.account(caller.team).await?.balance),
-            None => None,
-        };
-        Ok(Self { here, site: app.site.clone(), is_demo: app.is_demo(), balance })
-    }
-
-    /// How to call the program so that it acts on this installation.
-    fn command(&self) -> &'static str {
-        if self.is_demo { "arena --demo" } else { "arena" }
-    }
 }
 
 /// A refusal of something that htmx asked for. It is shown on top of the page, which stays as it was.
@@ -85,7 +58,7 @@ impl IntoResponse for Refusal {
     fn into_response(self) -> Response {
         let WebError { status, detail } = self.0;
         let detail = if status == StatusCode::UNAUTHORIZED { "you are not signed in".into() } else { detail };
-        (status, [("hx-retarget", "#toast"), ("hx-reswap", "innerHTML")], Html(Notice::bad(detail).to_string()))
-            .into_response()
+        let notice = Notice::bad(detail).with_top_up(status == StatusCode::PAYMENT_REQUIRED);
+        (status, [("hx-retarget", "#toast"), ("hx-reswap", "innerHTML")], Html(notice.to_string())).into_response()
     }
 }

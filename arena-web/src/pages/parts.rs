@@ -46,10 +46,15 @@ pub struct Pill {
 
 /// One of the library's messages, as a sentence.
 #[derive(Template)]
-#[template(ext = "html", source = r#"<p class="notice {{ tone }}">{{ self::sentence(text) }}</p>"#)]
+#[template(
+    ext = "html",
+    source = r#"<p class="notice {{ tone }}">{{ self::sentence(text) }}
+        {%- if offers_top_up %} <a href="/billing?from=arena">Top up</a>{% endif %}</p>"#
+)]
 pub struct Notice {
     tone: &'static str,
     text: String,
+    offers_top_up: bool,
 }
 
 impl HtmlSafe for Money {}
@@ -84,6 +89,10 @@ pub fn cost(amount: &Option<Micros>) -> Money {
 
 pub fn logo(offer: &Offer) -> Logo {
     Logo::new(offer.seat(), &offer.name)
+}
+
+pub fn team(name: &str) -> &str {
+    if name.is_empty() { "Your team" } else { name }
 }
 
 pub fn shape(shape: &Shape) -> String {
@@ -135,11 +144,15 @@ impl Logo {
 
 impl Notice {
     pub fn bad(text: impl ToString) -> Self {
-        Self { tone: "bad", text: text.to_string() }
+        Self { tone: "bad", text: text.to_string(), offers_top_up: false }
     }
 
     pub fn warn(text: impl ToString) -> Self {
-        Self { tone: "warn", text: text.to_string() }
+        Self { tone: "warn", ..Self::bad(text) }
+    }
+
+    pub fn with_top_up(self, offers_top_up: bool) -> Self {
+        Self { offers_top_up, ..self }
     }
 }
 

@@ -6,7 +6,7 @@ use arena_core::{Arena, Caller, Field, List, Micros, Mode, Options, Shape, Task,
 use futures_util::future::try_join_all;
 use jiff::Timestamp;
 
-const NEIGHBOUR: Caller = Caller { user: UserId(-1), team: TeamId(-1) };
+const NEIGHBOUR: Caller = Caller::new(UserId(-1), TeamId(-1));
 const BUDGET: Micros = Micros::dollars(10_000);
 
 /// Calls nobody if the public board has figures that are not about to expire.

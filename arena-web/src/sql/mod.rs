@@ -14,6 +14,7 @@
 mod database;
 mod key;
 mod read;
+mod requests;
 mod shares;
 mod sweep;
 mod uploads;
@@ -25,12 +26,20 @@ use arena_core::store::{self, Snapshot, Store, StoreError, Transaction, async_tr
 pub use database::{Database, DatabaseError};
 use jiff::Timestamp;
 pub use key::{Key, KeyError};
+pub(crate) use requests::VendorRequest;
 use serde::Serialize;
 pub(crate) use shares::{Share, Shared};
 use sqlx::any::AnyRow;
 use sqlx::{Any, AssertSqlSafe};
 
 use self::database::Engine;
+
+/// A query with its parameters. With `as`, its rows are tuples.
+macro_rules! sql {
+    (as $text:expr, $($parameter:expr),+ $(,)?) => { sqlx::query_as($text)$(.bind($parameter))+ };
+    ($text:expr, $($parameter:expr),+ $(,)?) => { sqlx::query($text)$(.bind($parameter))+ };
+}
+pub(crate) use sql;
 
 /// Entries or lines per row of `list_chunks`.
 const CHUNK: u32 = 256;
@@ -49,8 +58,8 @@ enum ListPart {
 /// A [`Database`] whose key is known to be right. Clones share its connections.
 #[derive(Clone)]
 pub struct SqlStore {
-    database: Database,
-    key: Arc<Key>,
+    pub(crate) database: Database,
+    pub(crate) key: Arc<Key>,
 }
 
 /// One open transaction.
@@ -78,6 +87,18 @@ impl Store for SqlStore {
 }
 
 impl SqlStore {
+    /// Random text that is made on first use, and is then the same for every process.
+    pub(crate) async fn secret(&self, name: &str) -> store::Result<String> {
+        loop {
+            if let Some(memo) = self.read().await?.memos(&[name.into()]).await?.pop() {
+                return Ok(memo.text);
+            }
+            let insert =
+                sql!("INSERT INTO memos VALUES ($1, $2) ON CONFLICT DO NOTHING", name, self.key.seal(&unguessable())?);
+            insert.execute(&self.database.writers).await.map_err(failure)?;
+        }
+    }
+
     fn session(&self, begun: sqlx::Result<sqlx::Transaction<'static, Any>>) -> store::Result<Session> {
         Ok(Session { transaction: begun.map_err(failure)?, engine: self.database.engine, key: self.key.clone() })
     }
@@ -109,7 +130,7 @@ pub(crate) fn failure(error: sqlx::Error) -> StoreError {
     }
 }
 
-fn unguessable() -> String {
+pub(crate) fn unguessable() -> String {
     hex::encode(rand::random::<[u8; 16]>())
 }
 

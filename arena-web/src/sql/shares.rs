@@ -9,11 +9,12 @@ use serde::{Deserialize, Serialize};
 use super::{SqlStore, damaged, failure};
 
 /// A link, as its owner sees it.
-#[derive(Serialize)]
+#[derive(Serialize, schemars::JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub(crate) struct Share {
     pub id: String,
     /// Of the copy that it shows.
+    #[schemars(with = "String")]
     pub created_at: Timestamp,
     pub view_count: i64,
 }

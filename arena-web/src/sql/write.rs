@@ -92,6 +92,13 @@ const PARCELS: &str = "
     INSERT INTO parcels (shelf, keep_until, id, observations)
     SELECT CAST(value->>0 AS BIGINT), CAST(value->>1 AS BIGINT), CAST(value->>2 AS BIGINT), value->>3 FROM {rows}";
 
+const ERASE_TEAM: [&str; 4] = [
+    "UPDATE runs SET keep_until = 0, running = 0 WHERE team_id = $1",
+    "DELETE FROM postings WHERE team_id = $1",
+    "DELETE FROM accounts WHERE team_id = $1",
+    "DELETE FROM keyrings WHERE team_id = $1",
+];
+
 #[async_trait]
 impl Transaction for Session {
     async fn lock(&mut self, locks: &[Lock]) -> Result<()> {
@@ -197,6 +204,9 @@ impl Transaction for Session {
             Ok((place.shelf, place.keep_until.as_microsecond(), place.id, text))
         })
         .await?;
+        for (team, statement) in changes.erased_teams.iter().flat_map(|team| ERASE_TEAM.map(|it| (team, it))) {
+            self.fetch(sqlx::query(statement).bind(team.0)).await?;
+        }
         self.transaction.commit().await.map_err(failure)
     }
 }

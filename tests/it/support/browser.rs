@@ -49,6 +49,7 @@ impl Browser {
             "--headless",
             "--disable-gpu",
             "--disable-background-networking",
+            "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1, EXCLUDE localhost",
             "--window-size=1440,1000",
             "--disable-smooth-scrolling",
         ];

@@ -2,6 +2,8 @@
 
 pub mod browser;
 pub mod host;
+pub mod peers;
+pub mod person;
 pub mod postgres;
 pub mod search;
 pub mod vendor;

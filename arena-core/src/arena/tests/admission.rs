@@ -105,7 +105,7 @@ async fn vendors_that_cannot_join_are_dropped_with_a_reason() {
     let quote = arena.quote(ME, &people(1), &battle()).await.unwrap();
     assert_eq!((quote.plan.offers.len(), quote.dropped[0].why.as_str()), (1, "no API key is set"));
 
-    let stranger = Caller { user: UserId(2), team: TeamId(2) };
+    let stranger = Caller::new(UserId(2), TeamId(2));
     let refusal = arena.quote(stranger, &people(1), &battle()).await.unwrap_err();
     assert_eq!(refusal.to_string(), "no vendor is available: no API key is set (a, b)");
     let typo = arena.quote(ME, &people(1), &Options { vendors: Some(vec!["c".into()]), ..battle() }).await.unwrap_err();

@@ -1,6 +1,6 @@
 use super::*;
 
-const GUEST: Caller = Caller { user: UserId(2), team: TeamId(2) };
+const GUEST: Caller = Caller::new(UserId(2), TeamId(2));
 
 fn key(text: &str) -> KeyChange {
     KeyChange::Key(text.into(), None)

@@ -1,5 +1,6 @@
 //! The facade with scripted vendors, on tokio's paused clock.
 
+mod access;
 mod admission;
 mod awards;
 mod exporting;

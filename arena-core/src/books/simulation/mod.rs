@@ -102,7 +102,7 @@ impl World {
     fn start(&mut self, quote: Quote) {
         let lacking = (quote.required() - self.account.balance).max(Micros::ZERO);
         let spare = Micros(*[0, 3, 15, 1000].choose(&mut self.rng).unwrap());
-        self.postings.push(self.account.grant(lacking + spare, NOW));
+        self.postings.push(self.account.grant(crate::Movement::Grant, lacking + spare, NOW));
         self.folio.run.begin(&quote, ProcessId(quote.id.0), NOW);
         let wants = match quote.purpose {
             Purpose::Try(cell) => vec![Want { subject: cell.subject, slots: Slots::only(cell.slot), later: false }],

@@ -43,10 +43,11 @@ pub async fn check(store: impl Store + Clone) {
     suite.history_is_ordered_and_private(&run).await;
     suite.a_users_count_of_judge_calls_is_of_one_day().await;
     suite.a_sweep_takes_only_what_has_expired(&run).await;
+    suite.an_erased_team_leaves_nothing(&run).await;
     insights::any_collection_gives_the_plain_result(&store).await;
 }
 
-const ME: Caller = Caller { user: UserId(i64::MAX), team: TeamId(-7) };
+const ME: Caller = Caller::new(UserId(i64::MAX), TeamId(-7));
 const ENTRIES: u32 = 600;
 /// Text that has broken stores before: quotes, a NUL, a backslash and a character outside the BMP.
 const AWKWARD: &str = "'\"\0\\u0000 𠮷";
@@ -98,6 +99,31 @@ impl Suite<'_> {
 
     async fn sweep(&self, now: Timestamp) {
         while self.store.sweep(now).await.unwrap() {}
+    }
+
+    async fn an_erased_team_leaves_nothing(&self, kept: &Run) {
+        let runs = [(21, ME), (22, Caller::OWNER)].map(|(id, caller)| Run {
+            id: RunId(id),
+            caller,
+            jobs: Vec::new(),
+            ..kept.clone()
+        });
+        self.commit(Changes {
+            runs: runs.map(|run| Run { keep_until: Timestamp::MAX - SignedDuration::from_hours(1), ..run }).into(),
+            ..Changes::default()
+        })
+        .await;
+        self.arena.grant(Caller::OWNER.team, Micros(1)).await.unwrap();
+        self.commit(Changes { erased_teams: vec![ME.team], ..Changes::default() }).await;
+        self.sweep(Timestamp::now()).await;
+        let mut snapshot = self.read().await;
+        assert_eq!(
+            snapshot.runs(&[RunId(21), RunId(22)]).await.unwrap().iter().map(|run| run.id).collect::<Vec<_>>(),
+            [RunId(22)]
+        );
+        assert_eq!(snapshot.accounts(&[ME.team, Caller::OWNER.team]).await.unwrap().len(), 1);
+        assert_eq!(snapshot.postings(ME.team, 0, 1).await.unwrap(), []);
+        assert_eq!(snapshot.keyring(ME.team).await.unwrap(), None);
     }
 
     async fn locks_keep_every_concurrent_grant(&self) {

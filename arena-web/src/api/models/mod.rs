@@ -1,45 +1,56 @@
 //! Model Arena's routes, where a comparison is called a session.
 
+pub mod replies;
 mod stream;
 
-use arena_core::comparison::{Category, Comparison, Criterion, VoteFilter};
+use arena_core::comparison::{Category, Comparison, Criterion, Scoreboard, VoteFilter};
 use arena_core::{Cell, Family, RunId};
+use axum::Json;
 use axum::extract::{FromRequest, Request, State};
 use axum::http::{HeaderName, header};
 use axum::response::IntoResponse;
-use axum::routing::{get, post};
-use axum::{Json, Router};
+use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::json;
 
+use self::replies::{Host, Hosts, Link, ModelPrice, ModelQuote, Session, Sessions, Upload, Uploaded, Voted};
 use super::Reply;
-use super::replies::{Host, ModelPrice};
+use super::replies::Done;
 use super::requests::HistoryParams;
 use crate::app::App;
 use crate::error::WebError;
 use crate::extract::{self, Fields, Ids, Params, SignedIn, Small};
 use crate::question::{self, Question};
+use crate::routes::Routes;
 
 /// Room for the longest prompt and system prompt, however JSON escapes them.
 const QUESTION_BODY: usize = 4 << 20;
 
-pub fn routes() -> Router<App> {
-    Router::new()
-        .route("/api/arena", get(history).post(start))
-        .route("/api/arena/models", get(models))
-        .route("/api/arena/attachments", post(upload))
-        .route("/api/arena/quote", post(quote))
-        .route("/api/arena/stream", post(stream::attach))
-        .route("/api/arena/vote", post(vote).delete(retract))
-        .route("/api/arena/scoreboard", get(scoreboard))
-        .route("/api/arena/{id}", get(read).delete(delete))
-        .route("/api/arena/{id}/stop", post(stop))
-        .route("/api/arena/{id}/reveal", post(reveal))
-        .route("/api/arena/{id}/export", post(export))
-        .route("/api/arena/{id}/share", get(share_status).post(share).delete(revoke))
+#[rustfmt::skip]
+pub fn routes() -> Routes {
+    Routes::default()
+        .under("/api/arena")
+        .get("", history).asks::<HistoryParams>().gives::<Sessions>("Past comparisons, newest first")
+        .post("", start).takes::<Question>().gives::<Session>("Put a prompt to up to four models")
+        .get("/models", models).gives::<Hosts>("The models that can be called")
+        .post("/attachments", upload).takes_form(&["file"]).gives::<Uploaded>("Keep a file for a prompt")
+        .post("/quote", quote).takes::<Question>().gives::<ModelQuote>("Price a prompt")
+        .post("/stream", stream::attach).takes::<stream::Attach>().sends(&["text/event-stream"], "Follow a comparison's answers")
+        .post("/vote", vote).takes::<VoteRequest>().gives::<Voted>("Vote for an answer")
+        .delete("/vote", retract).takes::<Retraction>().gives::<Voted>("Take a vote back")
+        .get("/scoreboard", scoreboard).asks::<VoteFilter>().gives::<Scoreboard>("What your votes add up to")
+        .under("/api/arena/{id}")
+        .get("", read).gives::<Session>("A comparison")
+        .delete("", delete).gives::<Done>("Delete it")
+        .post("/stop", stop).gives::<Session>("Cut its answers off")
+        .post("/reveal", reveal).takes::<RevealRequest>().gives::<Session>("Reveal its models, or one")
+        .post("/export", export).asks::<ExportParams>().sends(&["text/markdown", "application/json"], "It as a file, which reveals its models")
+        .get("/share", share_status).gives::<Link>("Its public link, if it has one")
+        .post("/share", share).gives::<Link>("Make that link, which reveals its models")
+        .delete("/share", revoke).gives::<Done>("End that link")
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, rename_all = "camelCase")]
 struct VoteRequest {
     session_id: RunId,
@@ -48,21 +59,26 @@ struct VoteRequest {
     category: Option<Category>,
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, rename_all = "camelCase")]
 struct Retraction {
     session_id: RunId,
     criterion: Criterion,
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, rename_all = "camelCase")]
 struct RevealRequest {
     response_id: Option<Cell>,
 }
 
-#[derive(Deserialize)]
-#[serde(tag = "format", rename_all = "snake_case")]
+#[derive(Deserialize, JsonSchema)]
+struct ExportParams {
+    format: Document,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
 enum Document {
     Markdown,
     Json,
@@ -81,14 +97,12 @@ fn reply(value: impl serde::Serialize) -> Reply {
 }
 
 fn session(app: &App, comparison: &Comparison) -> Reply {
-    reply(json!({"session": comparison, "simulated": app.is_demo()}))
+    reply(Session { session: comparison, simulated: app.is_demo() })
 }
 
 async fn models(State(app): State<App>, SignedIn(caller): SignedIn) -> Reply {
     let hosts = app.arena.models(caller.team).await?;
-    reply(
-        json!({"pricesAsOf": app.arena.catalog().model_prices.date, "hosts": hosts.iter().map(Host::from).collect::<Vec<_>>()}),
-    )
+    reply(Hosts { prices_as_of: &app.arena.catalog().model_prices.date, hosts: hosts.iter().map(Host::from).collect() })
 }
 
 async fn upload(State(app): State<App>, SignedIn(caller): SignedIn, request: Request) -> Reply {
@@ -96,20 +110,20 @@ async fn upload(State(app): State<App>, SignedIn(caller): SignedIn, request: Req
     let (name, bytes) =
         fields.file("file").ok_or_else(|| WebError::invalid("send a form with one part, named file"))?;
     let (id, label) = question::upload(&app, caller, name, bytes).await?;
-    reply(json!({"attachment": {"id": id, "name": label.name, "media": label.media, "bytes": label.bytes}}))
+    reply(Uploaded { attachment: Upload { id, label } })
 }
 
 async fn quote(State(app): State<App>, SignedIn(caller): SignedIn, question: Question) -> Reply {
     let (quote, balance) = (question.preview(&app, caller).await?, app.arena.account(caller.team).await?.balance);
-    reply(json!({
-        "estimateMicro": quote.estimate(),
-        "requiredMicro": quote.required(),
-        "balanceMicro": balance,
-        "affordable": quote.is_affordable(balance),
-        "maxCostMicro": quote.ceiling,
-        "models": quote.plan.offers.iter().map(ModelPrice::from).collect::<Vec<_>>(),
-        "simulated": app.is_demo(),
-    }))
+    reply(ModelQuote {
+        estimate_micro: quote.estimate(),
+        required_micro: quote.required(),
+        balance_micro: balance,
+        affordable: quote.is_affordable(balance),
+        max_cost_micro: quote.ceiling,
+        models: quote.plan.offers.iter().map(ModelPrice::from).collect(),
+        simulated: app.is_demo(),
+    })
 }
 
 async fn start(State(app): State<App>, SignedIn(caller): SignedIn, question: Question) -> Reply {
@@ -127,7 +141,7 @@ async fn history(State(app): State<App>, SignedIn(caller): SignedIn, Params(para
         sessions.push(app.arena.comparison(caller, run.id).await?);
     }
     let next = runs.last().filter(|_| params.limit().is_ok_and(|limit| runs.len() == limit as usize)).map(|run| run.id);
-    reply(json!({"sessions": sessions, "next": next}))
+    reply(Sessions { sessions, next })
 }
 
 async fn stop(State(app): State<App>, SignedIn(caller): SignedIn, Ids(id): Ids<RunId>) -> Reply {
@@ -136,7 +150,7 @@ async fn stop(State(app): State<App>, SignedIn(caller): SignedIn, Ids(id): Ids<R
 
 async fn delete(State(app): State<App>, SignedIn(caller): SignedIn, Ids(id): Ids<RunId>) -> Reply {
     app.arena.delete(caller, id).await?;
-    reply(json!({"ok": true}))
+    reply(Done::OK)
 }
 
 async fn reveal(
@@ -150,12 +164,12 @@ async fn reveal(
 
 async fn vote(State(app): State<App>, SignedIn(caller): SignedIn, Small(body): Small<VoteRequest>) -> Reply {
     let voted = app.arena.vote(caller, body.session_id, body.criterion, Some(body.response_id), body.category).await?;
-    reply(json!({"votes": voted.votes, "session": voted}))
+    reply(Voted { votes: &voted.votes, session: &voted })
 }
 
 async fn retract(State(app): State<App>, SignedIn(caller): SignedIn, Small(body): Small<Retraction>) -> Reply {
     let voted = app.arena.vote(caller, body.session_id, body.criterion, None, None).await?;
-    reply(json!({"votes": voted.votes, "session": voted}))
+    reply(Voted { votes: &voted.votes, session: &voted })
 }
 
 async fn scoreboard(State(app): State<App>, SignedIn(caller): SignedIn, Params(filter): Params<VoteFilter>) -> Reply {
@@ -166,7 +180,7 @@ async fn export(
     State(app): State<App>,
     SignedIn(caller): SignedIn,
     Ids(id): Ids<RunId>,
-    Params(document): Params<Document>,
+    Params(ExportParams { format: document }): Params<ExportParams>,
 ) -> Reply {
     let comparison = app.arena.reveal(caller, id, None).await?;
     let (extension, kind, text) = match document {
@@ -174,9 +188,11 @@ async fn export(
             let warning = if app.is_demo() { "Simulated: no real model wrote these answers.\n\n" } else { "" };
             ("md", "text/markdown; charset=utf-8", format!("{warning}{}", comparison.markdown()))
         }
-        Document::Json => {
-            ("json", "application/json", format!("{:#}\n", json!({"session": comparison, "simulated": app.is_demo()})))
-        }
+        Document::Json => (
+            "json",
+            "application/json",
+            format!("{:#}\n", json!(Session { session: &comparison, simulated: app.is_demo() })),
+        ),
     };
     let name = format!("arena-{id}.{extension}");
     let disposition = (header::CONTENT_DISPOSITION, format!("attachment; filename=\"{name}\""));
@@ -185,14 +201,14 @@ async fn export(
 }
 
 async fn share_status(State(app): State<App>, SignedIn(caller): SignedIn, Ids(id): Ids<RunId>) -> Reply {
-    reply(json!({"share": app.share_of(caller, id).await?}))
+    reply(Link { share: app.share_of(caller, id).await? })
 }
 
 async fn share(State(app): State<App>, SignedIn(caller): SignedIn, Ids(id): Ids<RunId>) -> Reply {
-    reply(json!({"share": app.share(caller, id).await?}))
+    reply(Link { share: app.share(caller, id).await? })
 }
 
 async fn revoke(State(app): State<App>, SignedIn(caller): SignedIn, Ids(id): Ids<RunId>) -> Reply {
     app.revoke(caller, id).await?;
-    reply(json!({"ok": true}))
+    reply(Done::OK)
 }

@@ -16,7 +16,7 @@ use crate::app::App;
 use crate::extract::{SignedIn, Small};
 use crate::server::Leaving;
 
-#[derive(Deserialize)]
+#[derive(Deserialize, schemars::JsonSchema)]
 #[serde(deny_unknown_fields, rename_all = "camelCase")]
 pub struct Attach {
     session_id: RunId,

@@ -6,11 +6,9 @@ use arena_core::advisor::{Advice, Choice};
 use arena_core::{AdviceError, Caller, Micros, Quote, QuoteError, Run, RunId};
 use askama::Template;
 use askama_web::WebTemplate;
-use axum::Router;
 use axum::extract::State;
 use axum::http::header;
 use axum::response::{Html, IntoResponse, Redirect, Response};
-use axum::routing::{get, post};
 use serde::Deserialize;
 
 use self::figures::Figures;
@@ -19,14 +17,16 @@ use super::{Refusal, Shell, assets, parts};
 use crate::app::App;
 use crate::error::WebError;
 use crate::extract::{Fields, Ids, Params, SignedIn, Visitor};
+use crate::routes::Routes;
 
-pub fn routes() -> Router<App> {
-    Router::new()
-        .route("/advice/{id}", get(page))
-        .route("/advice/{id}/progress", get(progress))
-        .route("/advice/{id}/report", get(report))
-        .route("/advice/{id}/rest", post(run_rest))
-        .route("/advice/{id}/recipe", post(save))
+pub fn routes() -> Routes {
+    Routes::default()
+        .under("/advice/{id}")
+        .get("", page)
+        .get("/progress", progress)
+        .get("/report", report)
+        .post("/rest", run_rest)
+        .post("/recipe", save)
 }
 
 #[derive(Deserialize)]

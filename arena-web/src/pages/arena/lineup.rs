@@ -1,6 +1,6 @@
 //! The fighters: switches for the vendors before a run, and their live status during it.
 
-use arena_core::{Awards, Family, Listing, Mode, Offer, Run, RunId, Tally};
+use arena_core::{Awards, Family, Listing, Mode, Offer, Run, RunId, Tally, Task};
 use askama::Template;
 use askama::filters::HtmlSafe;
 
@@ -11,6 +11,7 @@ use super::{mode_name, parts};
 #[template(path = "enrich/lineup.html")]
 pub struct Lineup {
     pub fighters: Vec<Fighter>,
+    task: Task,
     mode: Mode,
     /// The run that they act out. An edit replaces them with idle ones.
     run: Option<RunId>,
@@ -43,7 +44,7 @@ impl Lineup {
         if is_reordered {
             fighters.sort_by_key(|it| draft.order.iter().position(|id| *id == it.offer.vendor).unwrap_or(usize::MAX));
         }
-        Self { fighters, mode: draft.mode, run: None, is_reordered }
+        Self { fighters, task: draft.task, mode: draft.mode, run: None, is_reordered }
     }
 
     pub fn of_run(run: &Run, listings: &[Listing]) -> Self {
@@ -67,7 +68,7 @@ impl Lineup {
                 listings.iter().position(|listing| listing.offer.vendor == fighter.offer.vendor)
             });
         }
-        Self { fighters, mode: plan.mode, run: Some(run.id), is_reordered }
+        Self { fighters, task: plan.task, mode: plan.mode, run: Some(run.id), is_reordered }
     }
 
     pub fn chosen(&self) -> impl Iterator<Item = &Fighter> {

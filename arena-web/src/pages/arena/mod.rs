@@ -14,11 +14,11 @@ use std::collections::BTreeMap;
 use arena_core::{Caller, Family, Mode, RunError, RunId, Task};
 use askama::Template;
 use askama_web::WebTemplate;
+use axum::Extension;
 use axum::extract::State;
+use axum::handler::Handler;
 use axum::http::StatusCode;
 use axum::response::{IntoResponse, Redirect, Response};
-use axum::routing::{get, post};
-use axum::{Extension, Router};
 use serde::Deserialize;
 
 use self::composer::Composer;
@@ -26,26 +26,28 @@ use self::draft::Draft;
 use self::run::{RunView, View};
 use super::history::History;
 use super::leaderboard::{self, Leaderboard};
-use super::{Shell, assets, parts};
+use super::{Shell, assets, parts, shell};
 use crate::app::App;
 use crate::error::WebError;
-use crate::extract::{Params, Visitor};
+use crate::extract::{InBrowser, Params, Visitor};
+use crate::routes::Routes;
 
-pub fn routes(family: Family) -> Router<App> {
-    let of_run = Router::new()
-        .route("/", get(run::show))
-        .route("/events", get(run::events))
-        .route("/stop", post(run::stop))
-        .route("/resume/plan", post(run::plan_resume))
-        .route("/resume/start", post(run::start_resume))
-        .route("/results/{cell}", get(results::detail).post(results::report))
-        .route("/results/{cell}/rating", post(run::rate))
-        .route("/results/{cell}/{extra}", post(run::buy));
+pub fn routes(family: Family) -> Routes {
     let path = parts::path(&family);
-    Router::new()
-        .route(path, get(page).layer(Extension(family)))
-        .route(&format!("{path}/compose"), post(composer::compose))
-        .nest(&format!("{path}/runs/{{id}}"), of_run)
+    Routes::default()
+        .under(path)
+        .get("", page.layer(Extension(family)))
+        .post("/compose", composer::compose)
+        .under(format!("{path}/runs/{{id}}"))
+        .get("", run::show)
+        .get("/events", run::events)
+        .post("/stop", run::stop)
+        .post("/resume/plan", run::plan_resume)
+        .post("/resume/start", run::start_resume)
+        .get("/results/{cell}", results::detail)
+        .post("/results/{cell}", results::report)
+        .post("/results/{cell}/rating", run::rate)
+        .post("/results/{cell}/{extra}", run::buy)
 }
 
 /// As text, because a stale or mistyped link should still open the page.
@@ -80,6 +82,7 @@ async fn page(
     State(app): State<App>,
     Extension(family): Extension<Family>,
     Visitor(caller): Visitor,
+    browser: Result<InBrowser, WebError>,
     Params(address): Params<Address>,
     Params(view): Params<View>,
     Params(mut standings): Params<leaderboard::Address>,
@@ -94,6 +97,9 @@ async fn page(
             Some(id) => open(&app, caller, id, view).await.map(Some).or_else(absent)?,
             None => None,
         };
+    }
+    if saved.is_none() && shell::follow_run(&app, browser.ok(), id).await? {
+        return Ok(Redirect::to(&format!("?run={}", id.unwrap_or(RunId(0)))).into_response());
     }
     let (run, draft) = saved.unzip();
     if let Some(run) = run.as_ref().map(RunView::run).filter(|run| run.plan.task.family() != family) {

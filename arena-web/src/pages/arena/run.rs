@@ -5,8 +5,8 @@ use std::convert::Infallible;
 use std::time::Duration;
 
 use arena_core::{
-    Awards, Caller, Cell, CellResult, Family, Filter, Glance, Micros, Mode, Page, Purpose, Quote, QuoteError, Row, Run,
-    RunError, RunId, RunState, Subject, Tally, Task, Thumb,
+    Awards, Caller, Cell, CellResult, Family, Filter, Glance, Micros, Mode, Offer, Page, Purpose, Quote, QuoteError,
+    Row, Run, RunError, RunId, RunState, Subject, Tally, Task, Thumb, Tier,
 };
 use askama::Template;
 use askama::filters::HtmlSafe;
@@ -69,7 +69,8 @@ pub struct RunView {
     /// By slot, what a source's terms ask to have shown.
     pub credits: Vec<Option<String>>,
     /// Absent where the whole page is drawn, which has them already.
-    around: Option<(Lineup, Micros)>,
+    around: Option<Lineup>,
+    balance: Micros,
 }
 
 #[derive(Template, WebTemplate)]
@@ -148,10 +149,15 @@ impl RunView {
             verify_price: vendors.verify_estimate(plan),
             credits: plan.offers.iter().map(|offer| arena.catalog().vendor(&offer.vendor)?.credit.clone()).collect(),
             glances,
-            around: Some((lineup, app.arena.account(caller.team).await?.balance)),
+            around: Some(lineup),
+            balance: app.arena.account(caller.team).await?.balance,
             page,
             view,
         })
+    }
+
+    pub fn lacks_credit(&self, offer: &Offer) -> bool {
+        offer.tier == Tier::Platform && offer.estimate > self.balance.max(Micros::ZERO)
     }
 
     pub fn run(&self) -> &Run {

@@ -7,9 +7,9 @@ use arena_core::{Basis, Caller, Family, Offer, Task};
 use askama::Template;
 use askama::filters::HtmlSafe;
 use askama_web::WebTemplate;
+use axum::Extension;
 use axum::extract::State;
-use axum::routing::get;
-use axum::{Extension, Router};
+use axum::handler::Handler;
 use serde::Deserialize;
 
 use self::evidence::{Evidence, Metric, Whose};
@@ -18,6 +18,7 @@ use super::{Shell, assets, parts};
 use crate::app::App;
 use crate::error::WebError;
 use crate::extract::{Params, Visitor};
+use crate::routes::Routes;
 
 const PATH: &str = "/enrich-arena/leaderboard";
 
@@ -37,13 +38,10 @@ const VIEWS: [View; 10] = [
 
 type View = (&'static str, Metric, Option<Metric>);
 
-pub fn routes(family: Family) -> Router<App> {
+pub fn routes(family: Family) -> Routes {
     let section =
-        Router::new().route(&format!("{}/standings", parts::path(&family)), get(section).layer(Extension(family)));
-    match family {
-        Family::Enrich => section.route(PATH, get(page)).route(bench::PATH, get(bench::page)),
-        _ => section,
-    }
+        Routes::default().get(&format!("{}/standings", parts::path(&family)), section.layer(Extension(family)));
+    if family == Family::Enrich { section.get(PATH, page).get(bench::PATH, bench::page) } else { section }
 }
 
 /// As text, because a stale or mistyped link should still open the page.

@@ -53,6 +53,7 @@ struct Priced {
     presets: Vec<(&'static str, Vec<String>)>,
     /// Absent if it cannot be run.
     quote: Option<Quote>,
+    lacks_credit: bool,
     notices: Vec<Notice>,
 }
 
@@ -134,7 +135,13 @@ pub async fn compose(
     request: Request,
 ) -> Result<Response, Refusal> {
     let fields = Fields::of_upload(request, true).await?;
-    let mut priced = Priced { models: models_of(&fields), presets: Vec::new(), quote: None, notices: Vec::new() };
+    let mut priced = Priced {
+        models: models_of(&fields),
+        presets: Vec::new(),
+        quote: None,
+        lacks_credit: false,
+        notices: Vec::new(),
+    };
     if priced.models.is_empty() {
         priced.presets = presets(&app.arena.vendors(Some(caller.team)).await?.known_models());
         return Ok(priced.into_response());
@@ -176,6 +183,7 @@ pub async fn compose(
         }
     }
     if !quote.is_affordable(balance) {
+        priced.lacks_credit = true;
         priced
             .notices
             .push(Notice::bad(format!("it needs {} of team credit, and the balance is {balance}", quote.required())));

@@ -12,11 +12,9 @@ mod share;
 use arena_core::{Family, RunError, RunId};
 use askama::Template;
 use askama_web::WebTemplate;
-use axum::Router;
 use axum::extract::State;
 use axum::http::StatusCode;
 use axum::response::IntoResponse;
-use axum::routing::{get, post};
 use serde::Deserialize;
 
 use self::answers::Answers;
@@ -28,26 +26,30 @@ use super::{Shell, assets};
 use crate::app::App;
 use crate::error::WebError;
 use crate::extract::{Params, Visitor};
+use crate::routes::Routes;
 
 const PATH: &str = parts::path(&Family::Model);
 
-pub fn routes() -> Router<App> {
-    let of_session = Router::new()
-        .route("/events", get(live::events))
-        .route("/stop", post(answers::stop))
-        .route("/reveal", post(answers::reveal))
-        .route("/vote", post(answers::vote))
-        .route("/criteria", post(criteria::change))
-        .route("/delete", post(history::delete))
-        .route("/share", get(share::sheet).post(share::create).delete(share::revoke));
-    let below = Router::new()
-        .route("/compose", post(composer::compose))
-        .route("/models", get(composer::models))
-        .route("/attachments", post(composer::attach))
-        .route("/history", get(history::more))
-        .route("/scoreboard", get(scoreboard::page))
-        .nest("/sessions/{id}", of_session);
-    Router::new().route(PATH, get(page)).nest(PATH, below).route("/share/arena/{id}", get(share::page))
+pub fn routes() -> Routes {
+    Routes::default()
+        .get("/share/arena/{id}", share::page)
+        .under(PATH)
+        .get("", page)
+        .post("/compose", composer::compose)
+        .get("/models", composer::models)
+        .post("/attachments", composer::attach)
+        .get("/history", history::more)
+        .get("/scoreboard", scoreboard::page)
+        .under(format!("{PATH}/sessions/{{id}}"))
+        .get("/events", live::events)
+        .post("/stop", answers::stop)
+        .post("/reveal", answers::reveal)
+        .post("/vote", answers::vote)
+        .post("/criteria", criteria::change)
+        .post("/delete", history::delete)
+        .get("/share", share::sheet)
+        .post("/share", share::create)
+        .delete("/share", share::revoke)
 }
 
 /// As text, because a stale or mistyped link should still open the page.
