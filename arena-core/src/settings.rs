@@ -105,7 +105,7 @@ pub struct Limits {
     pub starts_per_hour: u32,
     /// Runs at once per user.
     pub active_runs: u32,
-    /// Calls to recipes per team, in each process.
+    /// Calls to recipes per team.
     pub recipe_calls_per_minute: u32,
     /// The ceiling of a run whose user sets none.
     #[serde(rename = "run_ceiling_usd", deserialize_with = "usd")]

@@ -1,21 +1,24 @@
 //! Everything that pages, the API and the CLI share.
 
+use std::fs::File;
 use std::sync::Arc;
 
 use anyhow::{Context, Result};
 use arena_core::catalog::Catalog;
 use arena_core::comparison::Comparison;
 use arena_core::settings::Settings;
-use arena_core::{Arena, Caller, OpenError, RunError, RunId};
+use arena_core::{Arena, Caller, Happening, OpenError, RunError, RunId};
 
 use crate::accounts::Accounts;
 use crate::error::WebError;
 use crate::home::Home;
+use crate::monitoring::Metrics;
 use crate::sandbox::{self, Sandbox, Tempo};
 use crate::services::Http;
 use crate::services::analytics::Analytics;
 use crate::site::Site;
 use crate::sql::{Database, SqlStore};
+use crate::streams::Streams;
 
 pub(crate) const DEFAULT_LISTEN: &str = "127.0.0.1:8787";
 /// Where a server last listened, so that `arena login` can point there.
@@ -33,6 +36,9 @@ pub struct App {
     pub(crate) site: Arc<Site>,
     pub(crate) http: Arc<Http>,
     pub(crate) analytics: Analytics,
+    pub(crate) metrics: Arc<Metrics>,
+    pub(crate) streams: Arc<Streams>,
+    _in_use: Arc<File>,
     sandbox: Option<Arc<Sandbox>>,
 }
 
@@ -50,10 +56,7 @@ impl App {
         let (sandbox, simulated, mut settings) = Sandbox::start(&catalog, Tempo::Lifelike).await?;
         let (real, site) = home.settings(&catalog)?;
         settings.limits = real.limits;
-        let (home, site) = (
-            Home { dir: home.dir.join("demo"), ..Home::default() },
-            Site { services: Default::default(), url: None, ..site },
-        );
+        let (home, site) = (home.of_demo(), Site { services: Default::default(), url: None, ..site });
         let app = Self::assemble(&home, simulated, settings, site).await?;
         if app.arena.account(Caller::OWNER.team).await?.postings == 0 {
             app.arena.grant(Caller::OWNER.team, sandbox::CREDIT).await?;
@@ -62,6 +65,7 @@ impl App {
     }
 
     async fn assemble(home: &Home, catalog: Catalog, settings: Settings, site: Site) -> Result<Self> {
+        let _in_use = Arc::new(home.in_use()?);
         let (database, store) = home.store().await?;
         let (accounts, http) =
             (Accounts::open(store.clone()).await?, Arc::new(Http::new(settings.network.proxy.clone())));
@@ -69,13 +73,30 @@ impl App {
             accounts.name_owner(email).await?;
         }
         let analytics = Analytics::start(site.services.posthog.clone(), http.clone(), accounts.clone());
-        let listener = analytics.clone();
+        let metrics = Arc::new(Metrics::new());
+        let listeners = (analytics.clone(), metrics.clone());
+        let listener = move |happening: Happening<'_>| {
+            listeners.0.hear(happening);
+            listeners.1.hear(happening);
+        };
         let builder = Arena::builder(store.clone()).catalog(catalog).settings(settings);
-        let arena = match builder.listener(move |happening| listener.hear(happening)).open().await {
+        let arena = match builder.listener(listener).open().await {
             Err(OpenError::Store(error)) => return Err(error.into()),
             opened => opened.with_context(|| home.settings_path().display().to_string())?,
         };
-        Ok(Self { arena, accounts, database, store, site: Arc::new(site), http, analytics, sandbox: None })
+        Ok(Self {
+            arena,
+            accounts,
+            database,
+            store,
+            site: Arc::new(site),
+            http,
+            analytics,
+            metrics,
+            streams: Arc::default(),
+            _in_use,
+            sandbox: None,
+        })
     }
 
     /// Where users reach a path. It never comes from a request, whose `Host` anyone can set.

@@ -84,9 +84,10 @@ impl From<StartError> for WebError {
         match error {
             StartError::Run(error) => error.into(),
             StartError::InsufficientCredit { .. } => Self::new(StatusCode::PAYMENT_REQUIRED, error),
-            StartError::TooManyStarts(_) | StartError::TooManyActive(_) | StartError::TooManyExtraCalls(_) => {
-                Self::new(StatusCode::TOO_MANY_REQUESTS, error)
-            }
+            StartError::TooManyStarts(_)
+            | StartError::TooManyActive(_)
+            | StartError::TooManyExtraCalls(_)
+            | StartError::TooManyRecipeCalls(_) => Self::new(StatusCode::TOO_MANY_REQUESTS, error),
             StartError::Revoked => Self::new(StatusCode::UNAUTHORIZED, error),
             StartError::Closing => Self::new(StatusCode::SERVICE_UNAVAILABLE, error),
             _ => Self::new(StatusCode::CONFLICT, error),
@@ -141,7 +142,6 @@ impl From<RecipeError> for WebError {
             RecipeError::Quote(error) => error.into(),
             RecipeError::Start(error) => error.into(),
             RecipeError::NotFound => Self::new(StatusCode::NOT_FOUND, error),
-            RecipeError::TooManyCalls(_) => Self::new(StatusCode::TOO_MANY_REQUESTS, error),
             _ => Self::invalid(error),
         }
     }

@@ -18,8 +18,9 @@ use crate::services::{self, Services};
 use crate::site::Site;
 use crate::sql::{Database, Key, SqlStore};
 
+const DATABASE: &str = "arena.db";
 const MODEL_PRICES: &str = "model-prices.json";
-const KEY_VARIABLE: &str = "ARENA_SECRET_KEY";
+pub(crate) const KEY_VARIABLE: &str = "ARENA_SECRET_KEY";
 
 /// Where an installation keeps its things.
 #[derive(Clone, Default)]
@@ -37,6 +38,11 @@ pub struct Home {
 impl Home {
     pub(crate) fn settings_path(&self) -> PathBuf {
         self.config.clone().unwrap_or_else(|| self.dir.join("arena.toml"))
+    }
+
+    /// The demo has a database and a key of its own.
+    pub(crate) fn of_demo(&self) -> Self {
+        Self { dir: self.dir.join("demo"), ..Self::default() }
     }
 
     /// The built-in vendors, and those in the `catalog` folder, with the newest prices of models.
@@ -61,10 +67,7 @@ impl Home {
     }
 
     pub(crate) fn save_model_prices(&self, prices: &PriceList) -> Result<()> {
-        let mut file = tempfile::NamedTempFile::new_in(&self.dir)?;
-        file.write_all(&serde_json::to_vec(prices)?)?;
-        file.as_file().sync_all()?;
-        Ok(file.persist(self.dir.join(MODEL_PRICES)).map(drop)?)
+        write_privately(&self.dir.join(MODEL_PRICES), &serde_json::to_string(prices)?)
     }
 
     /// The settings file, with keys from the environment on top.
@@ -92,6 +95,7 @@ impl Home {
             |error: &toml::de::Error| error.span().map_or(1, |span| 1 + text[..span.start].matches('\n').count());
         let mut document: toml::Table =
             toml::from_str(text).map_err(|error| anyhow!("line {}: {}", line(&error), error.message()))?;
+        document.entry("site").or_insert(toml::Table::new().into());
         for (variable, path) in services::VARIABLES {
             let (Some(secret), Some((key, tables))) = (self.variable(variable), path.split_last()) else { continue };
             let table = tables.iter().try_fold(&mut document, |table, name| table.get_mut(*name)?.as_table_mut());
@@ -106,41 +110,72 @@ impl Home {
 
     /// Opens the database and its key, creating either on first use.
     pub(crate) async fn store(&self) -> Result<(Database, SqlStore)> {
-        let _turn =
-            self.take_turn().with_context(|| format!("the data folder {} cannot be used", self.dir.display()))?;
-        let database = match &self.database_url {
-            Some(url) => Database::open(url.expose_secret()).await?,
-            None => {
-                let path = self.dir.join("arena.db");
-                let encoded = utf8_percent_encode(
-                    path.to_str().context("the data folder's name is not Unicode")?,
-                    NON_ALPHANUMERIC,
-                );
-                Database::open(&format!("sqlite:{encoded}")).await.with_context(|| path.display().to_string())?
-            }
+        // Processes that start together must not each create a key or a schema.
+        let turn = self.lock_file("start.lock")?;
+        turn.lock()?;
+        let database = Database::open(self.database_url()?.expose_secret()).await;
+        let database = match self.database_url {
+            Some(_) => database?,
+            None => database.with_context(|| self.dir.join(DATABASE).display().to_string())?,
         };
-        let path = self.dir.join("secret.key");
-        let (source, key) = match self.variable(KEY_VARIABLE) {
-            Some(key) => (KEY_VARIABLE.to_owned(), key.clone()),
-            None => (
-                path.display().to_string(),
-                key_file(&path, &database).await.with_context(|| path.display().to_string())?,
-            ),
+        let unlock = async {
+            let key = match self.key()? {
+                Some(key) => key,
+                None if database.has_key().await? => bail!(
+                    "the encryption key is missing, and the database cannot be read without it; restore this file or set {KEY_VARIABLE}"
+                ),
+                None => {
+                    let key = Key::generate();
+                    write_privately(&self.key_path(), key.expose_secret()).map(|()| key)?
+                }
+            };
+            Ok(database.unlock(key.expose_secret().parse()?).await?)
         };
-        let unlock = async { anyhow::Ok(database.unlock(key.expose_secret().parse()?).await?) };
+        let source = if self.has_key_variable() { KEY_VARIABLE.into() } else { self.key_path().display().to_string() };
         let store = unlock.await.context(source)?;
         Ok((database, store))
     }
 
-    /// Keeps processes that start together from each creating a key or a schema.
-    fn take_turn(&self) -> io::Result<File> {
+    pub(crate) fn database_url(&self) -> Result<SecretString> {
+        let path = self.dir.join(DATABASE);
+        let own = || Some(format!("sqlite:{}", utf8_percent_encode(path.to_str()?, NON_ALPHANUMERIC)).into());
+        self.database_url.clone().or_else(own).context("the data folder's name is not Unicode")
+    }
+
+    pub(crate) fn key_path(&self) -> PathBuf {
+        self.dir.join("secret.key")
+    }
+
+    pub(crate) fn has_key_variable(&self) -> bool {
+        self.variable(KEY_VARIABLE).is_some()
+    }
+
+    pub(crate) fn key(&self) -> Result<Option<SecretString>> {
+        match self.variable(KEY_VARIABLE) {
+            Some(key) => Ok(Some(key.clone())),
+            None => Ok(optional(fs::read_to_string(self.key_path()))?.map(Into::into)),
+        }
+    }
+
+    /// Until the file is dropped, nothing can be [alone](Self::alone) with the folder.
+    pub(crate) fn in_use(&self) -> Result<File> {
+        let file = self.lock_file("use.lock")?;
+        file.try_lock_shared().ok().context("the key is being changed, or a backup restored; try again afterwards")?;
+        Ok(file)
+    }
+
+    pub(crate) fn alone(&self) -> Result<File> {
+        let file = self.lock_file("use.lock")?;
+        file.try_lock().ok().context("Arena is running on this data folder; stop it first")?;
+        Ok(file)
+    }
+
+    fn lock_file(&self, name: &str) -> Result<File> {
         let mut builder = DirBuilder::new();
         #[cfg(unix)]
         std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
-        builder.recursive(true).create(&self.dir)?;
-        let file = File::create(self.dir.join("start.lock"))?;
-        file.lock()?;
-        Ok(file)
+        let file = builder.recursive(true).create(&self.dir).and_then(|()| File::create(self.dir.join(name)));
+        file.with_context(|| format!("the data folder {} cannot be used", self.dir.display()))
     }
 
     fn variable(&self, name: &str) -> Option<&SecretString> {
@@ -158,24 +193,16 @@ fn from_table<T: DeserializeOwned>(table: toml::Table) -> Result<T> {
         .map_err(|error| anyhow!(mistake::describe(error.path(), error.inner().message())))
 }
 
-async fn key_file(path: &Path, database: &Database) -> Result<SecretString> {
-    if let Some(key) = optional(fs::read_to_string(path))? {
-        return Ok(key.into());
-    }
-    if database.has_key().await? {
-        bail!(
-            "the encryption key is missing, and the database cannot be read without it; restore this file or set {KEY_VARIABLE}"
-        );
-    }
-    let (key, folder) = (Key::generate(), path.parent().unwrap_or(path));
-    // A temporary file is readable only by its owner, and appears under its name whole or not at all.
+/// The file is readable only by its owner, and appears under its name whole or not at all.
+pub(crate) fn write_privately(path: &Path, line: &str) -> Result<()> {
+    let folder = path.parent().unwrap_or(path);
     let mut file = tempfile::NamedTempFile::new_in(folder)?;
-    writeln!(file, "{}", key.expose_secret())?;
+    writeln!(file, "{line}")?;
     file.as_file().sync_all()?;
-    file.persist_noclobber(path)?;
+    file.persist(path)?;
     #[cfg(unix)]
     File::open(folder)?.sync_all()?;
-    Ok(key)
+    Ok(())
 }
 
 fn optional<T>(read: io::Result<T>) -> io::Result<Option<T>> {

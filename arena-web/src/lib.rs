@@ -14,6 +14,7 @@ mod error;
 mod extract;
 mod home;
 mod mistake;
+mod monitoring;
 mod pages;
 mod question;
 mod routes;
@@ -23,6 +24,7 @@ mod services;
 mod sharing;
 mod site;
 pub mod sql;
+mod streams;
 
 pub use accounts::{Accounts, Credential};
 pub use app::App;

@@ -3,7 +3,6 @@
 use std::io;
 use std::net::SocketAddr;
 
-use axum::Extension;
 use axum::http::{HeaderName, HeaderValue, Method, StatusCode, header};
 use axum::middleware::from_fn_with_state;
 use axum::response::IntoResponse;
@@ -18,7 +17,7 @@ use crate::error::WebError;
 use crate::routes::Routes;
 use crate::services::intercom::Intercom;
 use crate::site::Site;
-use crate::{api, pages};
+use crate::{api, monitoring, pages};
 
 const HEADERS: [(HeaderName, &str); 3] = [
     (header::X_CONTENT_TYPE_OPTIONS, "nosniff"),
@@ -26,12 +25,8 @@ const HEADERS: [(HeaderName, &str); 3] = [
     (header::CACHE_CONTROL, "no-store"),
 ];
 
-/// Cancelled when the server is to stop, so that open event streams end.
-#[derive(Clone)]
-pub(crate) struct Leaving(pub CancellationToken);
-
 fn all_routes(site: &Site) -> Routes {
-    Routes::default().get("/healthz", "ok").merge(api::routes()).merge(pages::routes(site))
+    monitoring::routes().merge(api::routes()).merge(pages::routes(site))
 }
 
 /// The method and path of every route, with all arenas on.
@@ -50,8 +45,8 @@ pub async fn serve(app: App, listener: TcpListener, leave: CancellationToken) ->
             WebError::new(StatusCode::METHOD_NOT_ALLOWED, "this address does not take that method")
         })
         .layer(from_fn_with_state(app.clone(), pages::page_views))
-        .layer(Extension(Leaving(leave.clone())))
-        .layer(CsrfLayer::new().with_rejection_response(cross_origin));
+        .layer(CsrfLayer::new().with_rejection_response(cross_origin))
+        .layer(from_fn_with_state(app.clone(), monitoring::observe));
     let sources = app.site.services.intercom.as_ref().map_or("default-src 'self'".into(), Intercom::policy);
     let policy = format!("{sources}; base-uri 'none'; form-action 'self'; frame-ancestors 'none'");
     let router = HEADERS.into_iter().fold(router, |router, (name, value)| {
@@ -60,6 +55,10 @@ pub async fn serve(app: App, listener: TcpListener, leave: CancellationToken) ->
     let policy = HeaderValue::try_from(policy).map_err(io::Error::other)?;
     let router = router.layer(SetResponseHeaderLayer::if_not_present(header::CONTENT_SECURITY_POLICY, policy));
     let listener = listener.tap_io(|socket| drop(socket.set_nodelay(true)));
-    let service = router.with_state(app).into_make_service_with_connect_info::<SocketAddr>();
-    axum::serve(listener, service).with_graceful_shutdown(leave.cancelled_owned()).await
+    let service = router.with_state(app.clone()).into_make_service_with_connect_info::<SocketAddr>();
+    let left = async move {
+        leave.cancelled().await;
+        app.streams.leaving.cancel();
+    };
+    axum::serve(listener, service).with_graceful_shutdown(left).await
 }

@@ -16,6 +16,9 @@ pub struct Site {
     pub url: Option<Url>,
     /// A proxy in front adds each client's address to `X-Forwarded-For`.
     pub behind_proxy: bool,
+    /// Lets a scraper read the metrics, and do nothing else.
+    pub metrics_token: Option<secrecy::SecretString>,
+    pub event_streams_per_user: Option<u32>,
     #[serde(skip)]
     pub services: Services,
 }

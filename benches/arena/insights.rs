@@ -13,7 +13,7 @@ const PAGES: [&str; 3] =
     ["/enrich-arena/leaderboard", "/enrich-arena/leaderboard?metric=price-hit-rate", "/arena/insights"];
 
 pub async fn run() -> Result<()> {
-    let vendors = vendors::start().await?;
+    let vendors = vendors::start(Duration::ZERO).await?;
     let server = Server::start_with(&vendors.settings, &["--no-collector"]).await?;
     battle(&server, 0..100).await?;
     collect(&server, "drain").await?;

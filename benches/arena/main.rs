@@ -1,6 +1,7 @@
 //! Times `arena serve` from outside, against vendors on loopback.
 //!
-//! `cargo bench [-- enrich|web|models|advice|insights] [ENTRIES…]`. It uses SQLite, or the empty database in `ARENA_BENCH_DATABASE_URL`.
+//! `cargo bench [-- enrich|web|models|advice|insights] [ENTRIES…]`, or `cargo bench -- soak [MINUTES]`.
+//! It uses SQLite, or the empty database in `ARENA_BENCH_DATABASE_URL`.
 //! CPU and memory are the server's own, read from Linux's `/proc`.
 
 mod advice;
@@ -8,6 +9,7 @@ mod insights;
 mod models;
 mod pages;
 mod server;
+mod soak;
 mod vendors;
 mod web;
 
@@ -24,6 +26,10 @@ const LEAST_ENTRIES: usize = 10_000;
 
 #[tokio::main(flavor = "current_thread")]
 async fn main() -> Result<()> {
+    if std::env::args().any(|argument| argument == "soak") {
+        rlimit::increase_nofile_limit(65_536)?;
+        return soak::run(std::env::args().find_map(|argument| argument.parse().ok()).unwrap_or(20)).await;
+    }
     let chosen: Vec<_> = std::env::args()
         .filter(|argument| ["enrich", "web", "models", "advice", "insights"].contains(&argument.as_str()))
         .collect();
@@ -48,7 +54,7 @@ async fn main() -> Result<()> {
 
 async fn enrich() -> Result<()> {
     let sizes: Vec<usize> = std::env::args().filter_map(|argument| argument.parse().ok()).collect();
-    let vendors = vendors::start().await?;
+    let vendors = vendors::start(Duration::ZERO).await?;
     let server = Server::start(&vendors.settings).await?;
     println!("First view, gzipped: {:.1} KB", pages::first_view(&server).await? as f64 / 1e3);
     println!("Answer to live update, p95: {:.0?}", pages::latency(&server, &vendors).await?);

@@ -104,11 +104,19 @@ impl Server {
     pub fn peak_mib(&self) -> Result<u64> {
         peak_mib(&self.child)
     }
+
+    pub fn resident_mib(&self) -> Result<u64> {
+        mib(&self.child, "VmRSS:")
+    }
 }
 
 pub fn peak_mib(process: &Child) -> Result<u64> {
+    mib(process, "VmHWM:")
+}
+
+fn mib(process: &Child, field: &str) -> Result<u64> {
     let status = std::fs::read_to_string(format!("/proc/{}/status", process.id().context("the process ended")?))?;
-    let kib = status.split_whitespace().skip_while(|word| *word != "VmHWM:").nth(1).context("no VmHWM")?;
+    let kib = status.split_whitespace().skip_while(|word| *word != field).nth(1).context("no such figure")?;
     Ok(kib.parse::<u64>()? / 1024)
 }
 

@@ -34,7 +34,8 @@ impl Vendors {
     }
 }
 
-pub async fn start() -> Result<Vendors> {
+/// Each answer takes from half to one and a half times `delay`.
+pub async fn start(delay: Duration) -> Result<Vendors> {
     let mut vendors = Vendors {
         settings: "limits.starts_per_hour = 1000000\n".into(),
         calls: Arc::default(),
@@ -58,6 +59,9 @@ pub async fn start() -> Result<Vendors> {
             });
             if let Some(due) = due {
                 tokio::time::sleep_until(due).await;
+            }
+            if !delay.is_zero() {
+                tokio::time::sleep(delay.mul_f64(rand::random_range(0.5..1.5))).await;
             }
             if calls.fetch_add(1, Ordering::Relaxed) % 5 < 2 { hit } else { miss }
         };

@@ -16,6 +16,8 @@ use crate::support::{Install, Server, eventually};
 /// - `team`, `admin`, `creator`: only the owner's team, its admins, or the owner.
 const TABLE: &str = r#"
 open    GET /healthz
+open    GET /readyz
+admin   GET /metrics
 open    GET /
 open    GET /static/{*path}
 open    GET /openapi.json

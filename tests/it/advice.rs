@@ -148,7 +148,7 @@ async fn call(server: &Server, domain: &str, ceiling: i64, key: &str) -> (u16, V
 async fn a_key_buys_once(database: Option<String>) {
     let mock = MockVendor::start().await;
     let mut install =
-        Install::with_vendors(&mock, "limits = { starts_per_hour = 1, active_runs = 1, recipe_calls_per_minute = 40 }");
+        Install::with_vendors(&mock, "limits = { starts_per_hour = 1, active_runs = 1, recipe_calls_per_minute = 4 }");
     install.variables.extend(database.map(|url| ("ARENA_DATABASE_URL", url)));
     let install = install.funded().await;
     let servers = [install.serve("").await, install.serve("").await];
@@ -175,8 +175,15 @@ async fn a_key_buys_once(database: Option<String>) {
     // They use up none of the limits on runs, and are in no history.
     server.play(&battle(&["hit"], &["tomba"])).await;
     assert_eq!(server.get("/arena/runs").await.as_array().unwrap().len(), 1);
-    eventually(async || (call(server, "hunters", 50_000, "a").await.0 == 429).then_some(())).await;
     mock.assert_calls_each_once(4);
+
+    // The limit is of both processes together. The minute may turn once.
+    let statuses =
+        join_all((0..12).map(async |at| call(&servers[at % 2], "hit", 50_000, &format!("k{at}")).await.0)).await;
+    assert!(
+        (2..=6).contains(&statuses.iter().filter(|status| **status == 200).count())
+            && statuses.iter().any(|status| *status == 429)
+    );
 }
 
 #[tokio::test]

@@ -59,6 +59,8 @@ impl Arena {
             run.jobs.iter_mut().filter(|job| is_chosen(job.pass)).for_each(|job| job.stopping = true);
             run.version += 1;
         }
-        transaction.commit(Changes { runs: runs.clone(), memos, ..Changes::default() }).await.map(|()| runs)
+        transaction.commit(Changes { runs: runs.clone(), memos, ..Changes::default() }).await?;
+        self.engine.publish(runs.clone());
+        Ok(runs)
     }
 }

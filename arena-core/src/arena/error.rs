@@ -140,6 +140,9 @@ pub enum StartError {
     /// The run has too many Tries, or too many Verifies, under way.
     #[error("at most {0} of these can be under way in one run; wait for one to end")]
     TooManyExtraCalls(usize),
+    /// The team is past its limit.
+    #[error("a team can make {0} recipe calls a minute; try again shortly")]
+    TooManyRecipeCalls(u32),
     /// The caller's pass has been revoked.
     #[error("this token or membership has been revoked")]
     Revoked,
@@ -259,9 +262,6 @@ pub enum RecipeError {
     /// The idempotency key belongs to another call.
     #[error("this idempotency key was used for another entry or recipe")]
     KeyReused,
-    /// The team is past its limit.
-    #[error("a team can make {0} recipe calls a minute; try again shortly")]
-    TooManyCalls(u32),
     /// The entry is invalid.
     #[error(transparent)]
     Entry(#[from] crate::list::ListError),

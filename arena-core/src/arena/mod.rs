@@ -41,7 +41,6 @@ use crate::store::Store;
 #[derive(Clone)]
 pub struct Arena {
     engine: Arc<Engine>,
-    recipe_calls: Arc<recipes::CallCounts>,
     _close_on_drop: Arc<DropGuard>,
 }
 
@@ -80,11 +79,7 @@ impl Builder {
     pub async fn open(self) -> Result<Arena, OpenError> {
         let roster = Roster::new(self.catalog.unwrap_or_else(Catalog::builtin), self.settings.clone())?;
         let engine = Engine::start(self.store, roster, self.settings, self.clock, self.listener).await?;
-        Ok(Arena {
-            _close_on_drop: Arc::new(engine.closing.clone().drop_guard()),
-            recipe_calls: Arc::default(),
-            engine,
-        })
+        Ok(Arena { _close_on_drop: Arc::new(engine.closing.clone().drop_guard()), engine })
     }
 }
 
@@ -108,6 +103,12 @@ impl Arena {
     /// The limits in force.
     pub fn limits(&self) -> &Limits {
         &self.engine.limits
+    }
+
+    /// Whether it is taking work, can read its store, and has not failed to save since it last did.
+    pub async fn is_ready(&self) -> bool {
+        let read = async { self.engine.store.read().await?.leases().await };
+        !self.engine.closing.is_cancelled() && !self.engine.contact.cannot_save() && read.await.is_ok()
     }
 
     /// Ends dispatch and waits for the calls in flight. Unfinished runs become `interrupted`, and can be resumed.

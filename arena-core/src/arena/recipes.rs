@@ -1,11 +1,10 @@
 //! A team's recipes, and the one call that runs an entry through one.
 
-use std::collections::{BTreeMap, HashMap};
-use std::sync::{Mutex, PoisonError};
+use std::collections::BTreeMap;
 
 use sha2::{Digest, Sha256};
 
-use super::{Arena, QuoteError, RecipeError, RunError};
+use super::{Arena, QuoteError, RecipeError, RunError, StartError};
 use crate::id::{Caller, RunId, TeamId};
 use crate::keyring::Keyring;
 use crate::list::List;
@@ -14,15 +13,11 @@ use crate::origin::Origin;
 use crate::plan::Options;
 use crate::recipe::Recipe;
 use crate::results::Page;
-use crate::store::{Changes, Lock, StoreError};
+use crate::store::{Changes, Lock, Memo, Snapshot, StoreError};
 use crate::task::Family;
 
 const MOST_RECIPES: usize = 100;
 const MOST_NAME_BYTES: usize = 60;
-
-/// Each team's calls in this process, in the minute of the last one.
-#[derive(Default)]
-pub(super) struct CallCounts(Mutex<HashMap<TeamId, (i64, u32)>>);
 
 impl Arena {
     /// A team's recipes, by name.
@@ -79,7 +74,6 @@ impl Arena {
         ceiling: Micros,
         key: Option<&str>,
     ) -> Result<Page, RecipeError> {
-        self.count_call(caller.team)?;
         let id = key.map_or_else(RunId::random, |key| keyed(caller, key));
         let origin = Some(Origin::Call { recipe: name.to_owned() });
         let start = async {
@@ -106,12 +100,13 @@ impl Arena {
         Ok(self.page(caller, id, None, 1).await?)
     }
 
-    fn count_call(&self, team: TeamId) -> Result<(), RecipeError> {
-        let (now, most) = (self.engine.now().as_second() / 60, self.engine.limits.recipe_calls_per_minute);
-        let mut counts = self.recipe_calls.0.lock().unwrap_or_else(PoisonError::into_inner);
-        let (minute, calls) = counts.entry(team).or_default();
-        (*minute, *calls) = (now, if *minute == now { calls.saturating_add(1) } else { 1 });
-        if *calls > most { Err(RecipeError::TooManyCalls(most)) } else { Ok(()) }
+    /// The team's count of calls in this minute, with one more. It is saved with the call's start, so it holds across processes.
+    pub(super) async fn count_call(&self, reader: &mut dyn Snapshot, team: TeamId) -> Result<Memo, StartError> {
+        let (name, now) = (format!("recipe-calls/{team}"), self.engine.now().as_second() / 60);
+        let calls =
+            reader.memo::<(i64, u32)>(&name).await?.filter(|(minute, _)| *minute == now).map_or(0, |(_, calls)| calls);
+        let most = self.engine.limits.recipe_calls_per_minute;
+        if calls < most { Ok(Memo::new(&name, &(now, calls + 1))?) } else { Err(StartError::TooManyRecipeCalls(most)) }
     }
 }
 

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use jiff::SignedDuration;
+use tracing::Instrument;
 
 use super::reading::{read_entries, read_row, read_trails};
 use super::{Arena, RunError, StartError, access};
@@ -51,7 +52,7 @@ impl Arena {
         }
         // On its own task, so that a caller who hangs up during the commit leaves no run without a driver.
         let arena = self.clone();
-        let claim = self.engine.tasks.spawn(async move { arena.claim(caller, quote, unsaved).await });
+        let claim = self.engine.tasks.spawn(async move { arena.claim(caller, quote, unsaved).await }.in_current_span());
         claim.await.map_err(|_| StartError::Closing)?.map(Run::redacted)
     }
 
@@ -106,6 +107,8 @@ impl Arena {
         }
         let sample = self.sample_of(reader, &run, &quote).await?;
         self.admit(reader, &run, &quote).await?;
+        let is_call = run.plan.is_call() && quote.purpose == Purpose::Start;
+        let memos = if is_call { vec![self.count_call(reader, caller.team).await?] } else { Vec::new() };
 
         run.begin(&quote, engine.process, engine.now());
         quote.started = true;
@@ -116,10 +119,11 @@ impl Arena {
             lists: entries.map(|entries| (run.id, entries)).into_iter().collect(),
             runs: sample.into_iter().chain([run.clone()]).collect(),
             leases: vec![engine.lease()],
+            memos,
             ..Changes::default()
         };
         transaction.commit(changes).await?;
-        engine.watchers.publish(run.clone());
+        engine.publish([run.clone()]);
         let is_new = purpose == Purpose::Start;
         if is_new {
             engine.tell(Happening::Started(&run));

@@ -23,11 +23,7 @@ pub(super) async fn serve(engine: Arc<Engine>, mut inbox: mpsc::UnboundedReceive
         let transaction = engine.store.write().await;
         let rest = std::iter::from_fn(|| inbox.try_recv().ok());
         let (steps, senders): (Vec<_>, Vec<_>) = std::iter::once(first).chain(rest).take(MOST_STEPS).unzip();
-        let receipts = match transaction {
-            Ok(transaction) => engine.apply(transaction, &steps).await,
-            Err(error) => Err(error),
-        };
-        match receipts {
+        match engine.apply(transaction, &steps).await {
             Ok(receipts) => deliver(senders, receipts),
             Err(_) => recover(&engine, steps, senders).await,
         }
@@ -43,7 +39,7 @@ async fn recover(engine: &Engine, steps: Vec<Step>, senders: Vec<oneshot::Sender
     for (run, (steps, senders)) in by_run {
         match until_available(engine, &steps).await {
             Ok(receipts) => deliver(senders, receipts),
-            Err(error) => tracing::error!(%run, %error, "a run's progress cannot be saved"),
+            Err(error) => tracing::error!(run_id = %run, %error, "a run's progress cannot be saved"),
         }
     }
 }

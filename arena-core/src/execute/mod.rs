@@ -1,9 +1,11 @@
 //! The tokio driver around the pure schedule and books: pacing, deadlines, commits and leases.
 
-mod batch;
+pub(crate) mod batch;
 mod call;
 mod commit;
+mod contact;
 mod evidence;
+mod hints;
 mod inputs;
 mod job;
 mod lane;
@@ -17,6 +19,8 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use batch::Receipt;
 pub(crate) use batch::{Action, Step};
 pub(crate) use call::explain;
+use contact::Contact;
+use hints::Hints;
 pub(crate) use inputs::Inputs;
 use jiff::Timestamp;
 pub(crate) use job::Job;
@@ -34,6 +38,7 @@ use crate::id::{ProcessId, QuoteId, RunId, TeamId};
 use crate::insights::observation::RequestKey;
 use crate::provider::Client;
 use crate::roster::Roster;
+use crate::run::Run;
 use crate::settings::{Limits, Settings};
 use crate::store::{self, Changes, Lease, Lock, Memo, Snapshot, Store, Transaction};
 use crate::vendors::Vendors;
@@ -57,6 +62,8 @@ pub(crate) struct Engine {
     pub closing: CancellationToken,
     pub client: Client,
     request_key: RequestKey,
+    hints: Hints,
+    pub contact: Contact,
     clock: Clock,
     listener: Option<Listener>,
     committer: mpsc::UnboundedSender<commit::Submission>,
@@ -99,6 +106,8 @@ impl Engine {
         let engine = Arc::new(Self {
             request_key: request_key(&*store).await?,
             store,
+            hints: Hints::default(),
+            contact: Contact::default(),
             roster: Arc::new(roster),
             team_rosters: Mutex::default(),
             limits: settings.limits,
@@ -179,13 +188,36 @@ impl Engine {
 
     /// Applies steps in a transaction of their own, and fails if the store is away.
     pub async fn apply_now(&self, steps: &[Step]) -> store::Result<Vec<Receipt>> {
-        self.apply(self.store.write().await?, steps).await
+        self.apply(self.store.write().await, steps).await
     }
 
-    async fn apply(&self, transaction: Box<dyn Transaction>, steps: &[Step]) -> store::Result<Vec<Receipt>> {
-        let (receipts, changed) = batch::apply(transaction, steps, self.now(), &self.roster.settings).await?;
-        changed.into_iter().for_each(|run| self.watchers.publish(run));
+    async fn apply(&self, begun: store::Result<Box<dyn Transaction>>, steps: &[Step]) -> store::Result<Vec<Receipt>> {
+        let applied = async { batch::apply(begun?, steps, self.now(), &self.roster.settings).await };
+        let (receipts, changed) = self.contact.note(applied.await, self.now())?;
+        self.publish(changed);
         Ok(receipts)
+    }
+
+    /// Tells this process and the others of runs that it has just saved.
+    pub fn publish(&self, runs: impl IntoIterator<Item = Run>) {
+        for run in runs {
+            self.hints.add(run.id);
+            self.watchers.publish(run);
+        }
+    }
+
+    /// Takes in a run as the store has it, which another process may have stopped.
+    fn notice(&self, run: Run) {
+        for job in run.jobs.iter().filter(|job| job.stopping) {
+            self.local_jobs().get(&job.quote).inspect(|(_, signals)| signals.stop());
+        }
+        self.watchers.publish(run);
+    }
+
+    /// Saves this process's lease, which also shows whether anything can be saved.
+    pub async fn renew_lease(&self) -> store::Result<()> {
+        let changes = Changes { leases: vec![self.lease()], ..Changes::default() };
+        self.contact.note(async { self.store.write().await?.commit(changes).await }.await, self.now())
     }
 
     /// Puts a step in line for a shared commit at once; the future only waits for its receipt.

@@ -6,12 +6,12 @@ use std::time::Duration;
 
 use tokio::time::sleep;
 
-use super::Engine;
 use super::batch::{Action, Step};
+use super::{Engine, hints};
 use crate::id::{ProcessId, TeamId};
 use crate::roster::Seat;
 use crate::run::{Run, RunState};
-use crate::store::{self, Changes};
+use crate::store;
 
 const POLL: Duration = Duration::from_millis(250);
 const SWEEP: Duration = Duration::from_secs(60);
@@ -24,6 +24,8 @@ pub(super) async fn serve(engine: Arc<Engine>) {
     let heartbeat = engine.limits.lease / HEARTBEATS_PER_LEASE;
     tokio::join!(
         repeat(POLL, || async { poll(&engine).await.map(|()| POLL) }),
+        repeat(POLL, || hints::send(&engine)),
+        repeat(POLL, || hints::receive(&engine)),
         repeat(heartbeat, || async { renew_lease(&engine).await.map(|()| heartbeat) }),
         repeat(SWEEP, || async { Ok(if engine.store.sweep(engine.now()).await? { SWEEP_BREAK } else { SWEEP }) }),
     );
@@ -44,11 +46,7 @@ async fn repeat<F: Future<Output = store::Result<Duration>>>(usual: Duration, du
 }
 
 async fn renew_lease(engine: &Engine) -> store::Result<()> {
-    if engine.local_jobs().is_empty() {
-        return Ok(());
-    }
-    let transaction = engine.store.write().await?;
-    transaction.commit(Changes { leases: vec![engine.lease()], ..Changes::default() }).await
+    if engine.local_jobs().is_empty() && !engine.contact.cannot_save() { Ok(()) } else { engine.renew_lease().await }
 }
 
 /// Notices what other processes did: their Stops, their progress, their use of a key, and their deaths.
@@ -63,24 +61,22 @@ pub(super) async fn poll(engine: &Engine) -> store::Result<()> {
     drop(snapshot);
 
     let alive: HashSet<_> = leases.iter().filter(|lease| lease.expires_at > now).map(|lease| lease.process).collect();
+    let can_judge = engine.contact.can_judge_leases(engine.now(), engine.limits.lease);
     let mut lost = Vec::new();
     for (run, job) in running.iter().flat_map(|run| run.jobs.iter().map(move |job| (run, job))) {
         let ending = match engine.local_jobs().get(&job.quote) {
-            Some((_, signals)) if job.stopping => {
-                signals.stop();
-                continue;
-            }
             Some(_) => continue,
             // If it has just ended by itself, this step finds nothing to do.
             None if job.process == engine.process => RunState::Failed,
-            None if alive.contains(&job.process) => continue,
+            None if alive.contains(&job.process) || !can_judge => continue,
             None => RunState::Interrupted,
         };
         lost.push(Step { run: run.id, team: run.caller.team, action: Action::Finish(job.quote, ending) });
     }
     share_lanes(engine, &running, &alive);
-    running.into_iter().chain(ended).for_each(|run| engine.watchers.publish(run));
+    running.into_iter().chain(ended).for_each(|run| engine.notice(run));
     if !lost.is_empty() {
+        lost.iter().for_each(|step| tracing::info!(run_id = %step.run, "ending a job that has no process"));
         engine.apply_now(&lost).await?;
     }
     Ok(())

@@ -11,7 +11,7 @@ const MOST_BLOCKS: u32 = 1_024;
 const SMALLEST_BLOCK: u32 = 32;
 
 /// A choice of a run's entries.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Filter {
     /// Every one.

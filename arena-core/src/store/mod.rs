@@ -174,6 +174,16 @@ pub trait Store: Send + Sync + 'static {
     /// attempts; an unstarted quote at [`Quote::keep_until`]; a lease when it ends; a parcel in [the inbox](Place::INBOX)
     /// at its `keep_until`. The ledger never does.
     async fn sweep(&self, now: Timestamp) -> Result<bool>;
+
+    /// Tells other processes that these runs have changed. It is only a hint, since they also poll.
+    async fn announce(&self, _from: ProcessId, _runs: &[RunId]) -> Result<()> {
+        Ok(())
+    }
+
+    /// Waits for a hint, and gives its runs unless it came from this very process.
+    async fn announced(&self, _to: ProcessId) -> Result<Vec<RunId>> {
+        std::future::pending().await
+    }
 }
 
 /// Reads. Where several keys are given, those without a record are left out and the order is free.

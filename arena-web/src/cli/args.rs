@@ -38,6 +38,15 @@ pub struct Global {
     /// Use simulated vendors and credit, in a separate database
     #[arg(long, global = true)]
     pub demo: bool,
+    /// text has warnings; json also has a line for each request and run
+    #[arg(long, global = true, env = "ARENA_LOG", value_enum, default_value = "text", value_name = "FORM")]
+    pub log: Log,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+pub enum Log {
+    Text,
+    Json,
 }
 
 #[derive(Subcommand)]
@@ -237,6 +246,30 @@ pub enum Command {
         #[command(flatten)]
         output: Destination,
     },
+    /// Check the settings, the key, the database, the ledger and the open holds
+    Doctor,
+    #[command(flatten)]
+    Upkeep(Upkeep),
+}
+
+/// What is done to an installation without opening its engine.
+#[derive(Subcommand)]
+pub enum Upkeep {
+    /// Write the database and its key to one file, while Arena runs
+    Backup {
+        file: PathBuf,
+        /// Leave the encryption key out
+        #[arg(long)]
+        no_key: bool,
+    },
+    /// Fill a new data folder or an empty database from a backup
+    Restore { file: PathBuf },
+    /// Encrypt every record with a new key
+    RotateKey,
+    /// Print a key for ARENA_SECRET_KEY
+    NewKey,
+    /// Print completions for a shell
+    Completions { shell: clap_complete::Shell },
 }
 
 /// One result of a run.

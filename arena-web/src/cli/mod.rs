@@ -6,6 +6,7 @@ mod input;
 mod insights;
 mod listings;
 mod models;
+mod operating;
 mod results;
 mod running;
 mod serving;
@@ -21,9 +22,12 @@ use arena_core::export::Form;
 use arena_core::{
     AdviceError, Caller, FeedbackError, GrantError, ListError, QuoteError, RecipeError, RunError, StartError,
 };
-use clap::Parser;
+use clap::{CommandFactory, Parser};
+use secrecy::ExposeSecret;
+use tracing_subscriber::filter::{LevelFilter, Targets};
+use tracing_subscriber::prelude::*;
 
-use self::args::{Cli, Command, Extra, Global, ModelsChange};
+use self::args::{Cli, Command, Extra, Global, Log, ModelsChange, Upkeep};
 use self::sink::Sink;
 use crate::error::WebError;
 use crate::{App, Credential, Home};
@@ -63,7 +67,7 @@ fn write_note(note: &str) {
 /// Runs the command that the process was started with.
 pub fn main() -> ExitCode {
     let Cli { command, global } = Cli::parse();
-    tracing_subscriber::fmt().with_writer(io::stderr).with_max_level(tracing::Level::WARN).init();
+    start_log(global.log);
     let result = tokio::runtime::Runtime::new().map_err(Into::into).and_then(|runtime| {
         let result = runtime.block_on(run(command, global));
         // A prompt may still be waiting on standard input.
@@ -71,6 +75,18 @@ pub fn main() -> ExitCode {
         result
     });
     ExitCode::from(result.unwrap_or_else(|error| report(&error)) as u8)
+}
+
+/// Libraries are heard only when they warn, and the MCP one never, since it would repeat a request.
+fn start_log(form: Log) {
+    let own = if form == Log::Json { LevelFilter::INFO } else { LevelFilter::WARN };
+    let targets =
+        Targets::new().with_default(LevelFilter::WARN).with_target("arena", own).with_target("rmcp", LevelFilter::OFF);
+    let lines = tracing_subscriber::fmt().with_writer(io::stderr);
+    match form {
+        Log::Text => lines.finish().with(targets).init(),
+        Log::Json => lines.json().flatten_event(true).with_span_list(false).finish().with(targets).init(),
+    }
 }
 
 fn report(error: &anyhow::Error) -> Exit {
@@ -105,6 +121,9 @@ async fn run(command: Option<Command>, global: Global) -> Result<Exit> {
     }
     let is_demo = global.demo;
     let home = home(global)?;
+    if let Command::Upkeep(upkeep) = command {
+        return keep_up(&if is_demo { home.of_demo() } else { home }, upkeep).await;
+    }
     let app = if is_demo { App::open_demo(&home).await? } else { App::open(&home).await? };
     if is_demo {
         say!("Demo: vendors, answers and credit are simulated.");
@@ -112,6 +131,21 @@ async fn run(command: Option<Command>, global: Global) -> Result<Exit> {
     let exit = dispatch(&app, &home, command).await;
     app.close().await;
     exit
+}
+
+async fn keep_up(home: &Home, upkeep: Upkeep) -> Result<Exit> {
+    match upkeep {
+        Upkeep::Backup { file, no_key } => operating::back_up(home, &file, !no_key).await?,
+        Upkeep::Restore { file } => operating::restore(home, &file).await?,
+        Upkeep::RotateKey => operating::rotate_key(home).await?,
+        Upkeep::NewKey => writeln!(io::stdout(), "{}", crate::sql::Key::generate().expose_secret())?,
+        Upkeep::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Cli::command(), "arena", &mut script);
+            io::stdout().write_all(&script)?;
+        }
+    }
+    Ok(Exit::Done)
 }
 
 fn home(global: Global) -> Result<Home> {
@@ -134,6 +168,8 @@ async fn dispatch(app: &App, home: &Home, command: Command) -> Result<Exit> {
     let arena = &app.arena;
     match command {
         Command::Serve { listen, no_collector } => serving::serve(app, home, listen, !no_collector).await?,
+        Command::Upkeep(upkeep) => return keep_up(home, upkeep).await,
+        Command::Doctor => return operating::doctor(app).await,
         Command::Worker => insights::work(app).await?,
         Command::Insights { change: Some(change), .. } => return insights::change(app, change).await,
         Command::Insights { task, public, output, .. } => {

@@ -21,6 +21,8 @@ pub async fn serve(app: &App, home: &Home, listen: SocketAddr, collects: bool) -
     let listener = TcpListener::bind(listen)
         .await
         .with_context(|| format!("cannot listen on {listen}; choose another with `serve --listen`"))?;
+    // Each event stream is a file, and the usual allowance is 1,024.
+    rlimit::increase_nofile_limit(65_536)?;
     let mut address = listener.local_addr()?;
     if !address.ip().is_loopback() && !app.site.is_https() {
         say!("Warning: other machines can reach {address} over plain HTTP. Put an HTTPS proxy in front of it.");
@@ -33,11 +35,12 @@ pub async fn serve(app: &App, home: &Home, listen: SocketAddr, collects: bool) -
     }
     let mut signals = Signals::listen()?;
     app.database.set_fact(crate::app::LAST_ORIGIN, &format!("http://{address}")).await?;
-    writeln!(
-        io::stdout(),
-        "Arena is at http://{address}\nSign in with this one-time link: {}",
-        sign_in_link(app, ME).await?
-    )?;
+    writeln!(io::stdout(), "Arena is at http://{address}")?;
+    // On a shared server this output ends up in a log.
+    match app.site.is_https() {
+        true => writeln!(io::stdout(), "`arena login` prints a sign-in link for the owner")?,
+        false => writeln!(io::stdout(), "Sign in with this one-time link: {}", sign_in_link(app, ME).await?)?,
+    }
 
     let leave = CancellationToken::new();
     let mut server = tokio::spawn(crate::serve(app.clone(), listener, leave.clone()));

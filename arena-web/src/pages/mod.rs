@@ -12,9 +12,13 @@ mod models;
 mod parts;
 mod shell;
 
+use std::sync::Arc;
+
 use arena_core::Family;
+use axum::Extension;
 use axum::http::StatusCode;
 use axum::response::{Html, IntoResponse, Redirect, Response};
+use tokio::sync::Mutex;
 use tower_http::compression::CompressionLayer;
 
 pub use self::account::tracking::page_views;
@@ -37,7 +41,10 @@ pub fn routes(site: &Site) -> Routes {
         .merge(account::routes())
         .merge(advice::routes())
         .merge(keys::routes());
-    routes.router = routes.router.layer(CompressionLayer::new());
+    routes.router = routes
+        .router
+        .layer(Extension(Arc::new(Mutex::new(arena::live::Easel::default()))))
+        .layer(CompressionLayer::new());
     routes
 }
 

@@ -20,8 +20,10 @@ use crate::error::WebError;
 
 const TIMEOUT: Duration = Duration::from_secs(15);
 
-/// The secrets that may come from the environment, each with its place in the settings.
-pub const VARIABLES: [(&str, &[&str]); 7] = [
+/// The settings that may come from the environment, each with its place in the settings.
+pub const VARIABLES: [(&str, &[&str]); 9] = [
+    ("ARENA_URL", &["site", "url"]),
+    ("ARENA_METRICS_TOKEN", &["site", "metrics_token"]),
     ("ARENA_SMTP_URL", &["auth", "email", "smtp_url"]),
     ("ARENA_GITHUB_CLIENT_SECRET", &["auth", "github", "client_secret"]),
     ("ARENA_GOOGLE_CLIENT_SECRET", &["auth", "google", "client_secret"]),

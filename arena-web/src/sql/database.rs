@@ -4,8 +4,9 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use sqlx::any::{AnyConnectOptions, AnyPoolOptions};
-use sqlx::migrate::MigrateError;
-use sqlx::{Any, AnyPool, ConnectOptions, Executor, Transaction};
+use sqlx::migrate::{MigrateError, Migrator};
+use sqlx::postgres::PgListener;
+use sqlx::{Any, AnyPool, ConnectOptions, Connection, Executor, Transaction};
 
 use super::{Key, SqlStore};
 
@@ -16,7 +17,12 @@ const POSTGRES_SETUP: &str =
     "SET enable_seqscan = off; SET enable_hashjoin = off; SET enable_mergejoin = off; SET jit = off";
 const READERS: u32 = 4;
 const POSTGRES_WRITERS: u32 = 4;
-const KEY_CHECK: &str = "key_check";
+/// A frozen node must not keep a team's lock from the others.
+const POSTGRES_WRITER_SETUP: &str = "SET idle_in_transaction_session_timeout = '5s'; SET tcp_user_timeout = '30s'";
+/// A connection that has been idle for longer is tested, since the server may have restarted.
+const TRUSTED_IDLE: Duration = Duration::from_secs(1);
+pub(super) static MIGRATIONS: Migrator = sqlx::migrate!();
+pub(super) const KEY_CHECK: &str = "key_check";
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(super) enum Engine {
@@ -31,6 +37,7 @@ pub struct Database {
     /// Apart from the writers, so that reads never hold up a commit.
     pub(crate) readers: AnyPool,
     pub(crate) writers: AnyPool,
+    pub(super) listener: Arc<tokio::sync::Mutex<Option<PgListener>>>,
 }
 
 /// Why a database could not be used. No message repeats the URL, which may hold a password.
@@ -63,6 +70,15 @@ impl From<sqlx::Error> for DatabaseError {
 impl Database {
     /// Connects, and brings the schema up to date. An SQLite file is created if it is missing.
     pub async fn open(url: &str) -> Result<Self, DatabaseError> {
+        let database = Self::connect(url).await?;
+        MIGRATIONS.run(&database.writers).await.map_err(|error| match error {
+            MigrateError::VersionMissing(_) => DatabaseError::Newer,
+            other => DatabaseError::Migration(other),
+        })?;
+        Ok(database)
+    }
+
+    pub(super) async fn connect(url: &str) -> Result<Self, DatabaseError> {
         sqlx::any::install_default_drivers();
         let mut options: AnyConnectOptions = url.parse().map_err(|_| DatabaseError::Url)?;
         let (engine, setup, writers) = match options.database_url.scheme() {
@@ -76,22 +92,30 @@ impl Database {
         let options = options.disable_statement_logging();
         // A pool hides why it cannot connect until its time runs out.
         if engine == Engine::Postgres {
-            sqlx::Connection::close(options.connect().await?).await?;
+            options.connect().await?.close().await?;
         }
-        let pool = |size| {
+        let pool = |size, more: Option<&'static str>| {
             AnyPoolOptions::new()
                 .max_connections(size)
                 .acquire_timeout(Duration::from_secs(30))
                 .acquire_slow_threshold(Duration::from_secs(10))
                 .test_before_acquire(false)
-                .after_connect(move |connection, _| Box::pin(async move { connection.execute(setup).await.map(drop) }))
+                .before_acquire(|connection, it| {
+                    Box::pin(async move { Ok(it.idle_for < TRUSTED_IDLE || connection.ping().await.is_ok()) })
+                })
+                .after_connect(move |connection, _| {
+                    Box::pin(async move {
+                        for statements in [setup].into_iter().chain(more) {
+                            connection.execute(statements).await?;
+                        }
+                        Ok(())
+                    })
+                })
         };
-        let writers = pool(writers).connect_with(options.clone()).await?;
-        sqlx::migrate!().run(&writers).await.map_err(|error| match error {
-            MigrateError::VersionMissing(_) => DatabaseError::Newer,
-            other => DatabaseError::Migration(other),
-        })?;
-        Ok(Self { engine, readers: pool(READERS).connect_lazy_with(options), writers })
+        let writers = pool(writers, (engine == Engine::Postgres).then_some(POSTGRES_WRITER_SETUP))
+            .connect_with(options.clone())
+            .await?;
+        Ok(Self { engine, readers: pool(READERS, None).connect_lazy_with(options), writers, listener: Arc::default() })
     }
 
     /// Whether it has been given a key, which is then the only one that unlocks it.

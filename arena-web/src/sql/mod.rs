@@ -11,7 +11,10 @@
 //! # }
 //! ```
 
+mod audit;
+mod backup;
 mod database;
+mod hints;
 mod key;
 mod read;
 mod requests;
@@ -23,6 +26,8 @@ mod write;
 use std::sync::Arc;
 
 use arena_core::store::{self, Snapshot, Store, StoreError, Transaction, async_trait};
+use arena_core::{ProcessId, RunId};
+pub(crate) use backup::Backup;
 pub use database::{Database, DatabaseError};
 use jiff::Timestamp;
 pub use key::{Key, KeyError};
@@ -83,6 +88,14 @@ impl Store for SqlStore {
 
     async fn sweep(&self, now: Timestamp) -> store::Result<bool> {
         sweep::sweep(&self.database, now).await.map_err(failure)
+    }
+
+    async fn announce(&self, from: ProcessId, runs: &[RunId]) -> store::Result<()> {
+        self.database.announce(from, runs).await
+    }
+
+    async fn announced(&self, to: ProcessId) -> store::Result<Vec<RunId>> {
+        self.database.announced(to).await
     }
 }
 

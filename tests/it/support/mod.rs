@@ -5,6 +5,7 @@ pub mod host;
 pub mod peers;
 pub mod person;
 pub mod postgres;
+mod proxy;
 pub mod search;
 pub mod vendor;
 
@@ -56,7 +57,10 @@ impl Ran {
 
 impl Install {
     pub fn new() -> Self {
-        Self { dir: tempfile::tempdir().unwrap(), variables: Vec::new() }
+        Self {
+            dir: tempfile::tempdir().unwrap(),
+            variables: if proxy::is_wanted() { proxy::variables() } else { Vec::new() },
+        }
     }
 
     /// Hunter ($0.0245 a hit) and Tomba ($0.0089) on platform keys, both answered by the mock.
@@ -119,13 +123,12 @@ impl Install {
     }
 
     pub async fn serve_with(&self, own_flags: &str, flags: &str) -> Server {
-        let mut child = self.spawn(&format!("serve --listen 127.0.0.1:0 {own_flags} {flags}"));
-        let mut lines = BufReader::new(child.stdout.take().unwrap()).lines();
-        let mut last_word =
-            async || lines.next_line().await.unwrap().expect("the server ended").rsplit(' ').next().unwrap().to_owned();
-        let (origin, sign_in_link) = (last_word().await, last_word().await);
-        let token = self.run(&format!("token {flags}")).await.ok().out.trim().to_owned();
-        Server { child, origin, sign_in_link, token, client: client() }
+        let token = async || self.run(&format!("token {flags}")).await.ok().out.trim().to_owned();
+        let node = async |own_flags| {
+            Server::of(self.spawn(&format!("serve --listen 127.0.0.1:0 {own_flags} {flags}")), token).await
+        };
+        let first = node(own_flags).await;
+        if proxy::is_wanted() { proxy::in_front_of(self, [first, node("--no-collector").await]).await } else { first }
     }
 }
 
@@ -191,6 +194,8 @@ pub struct Server {
     pub sign_in_link: String,
     pub token: String,
     pub client: reqwest::Client,
+    /// Behind a proxy, which is then the child.
+    _nodes: Vec<Child>,
 }
 
 pub async fn reply(request: RequestBuilder) -> (StatusCode, Value) {
@@ -199,6 +204,15 @@ pub async fn reply(request: RequestBuilder) -> (StatusCode, Value) {
 }
 
 impl Server {
+    /// Waits until it has printed its address.
+    pub async fn of(mut child: Child, token: impl AsyncFnOnce() -> String) -> Self {
+        let mut lines = BufReader::new(child.stdout.take().unwrap()).lines();
+        let mut last_word =
+            async || lines.next_line().await.unwrap().expect("the server ended").rsplit(' ').next().unwrap().to_owned();
+        let (origin, sign_in_link) = (last_word().await, last_word().await);
+        Self { child, origin, sign_in_link, token: token().await, client: client(), _nodes: Vec::new() }
+    }
+
     pub fn anonymous(&self, method: Method, path: &str) -> RequestBuilder {
         self.client.request(method, format!("{}{path}", self.origin))
     }

@@ -37,8 +37,12 @@ impl MockVendor {
         calls
     }
 
+    pub fn count(&self) -> usize {
+        self.calls.lock().unwrap().len()
+    }
+
     pub async fn until_calls(&self, count: usize) {
-        super::eventually(async || (self.calls().len() >= count).then_some(())).await;
+        super::eventually(async || (self.count() >= count).then_some(())).await;
     }
 
     #[track_caller]
@@ -62,7 +66,7 @@ async fn answer(
     }
     let domain = query.get("domain").cloned().unwrap_or_default();
     let call = format!("{} {domain}", uri.path().split('/').nth(1).unwrap());
-    let is_first = !mock.calls().contains(&call);
+    let is_first = domain.starts_with("busy") && !mock.calls().contains(&call);
     mock.calls.lock().unwrap().push(call);
     let hit =
         |more: &str| Json(json!({"data": {"email": format!("imke@{domain}"), "first_name": more}})).into_response();

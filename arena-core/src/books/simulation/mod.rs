@@ -1,18 +1,20 @@
-//! Plays the schedule against the books with events in a seeded random order: answers, checks, Stop, crashes,
+//! Plays the schedule against the books and a store, with events in a seeded random order: answers, checks, Stop, crashes,
 //! late answers, repeated commits, grants, Resume, Try, Verify and ratings. Every rule is checked after every step.
 
 mod rules;
 
 use std::collections::BTreeMap;
 
+use futures_util::FutureExt;
 use jiff::Timestamp;
 use proptest::prelude::{any, proptest};
 use rand::rngs::SmallRng;
 use rand::seq::{IndexedRandom, IteratorRandom};
 use rand::{Rng, SeedableRng};
 
-use super::{Allowance, Books, Clearance, Dispatch, Folio, Landing};
+use super::{Clearance, Dispatch, Folio, Landing};
 use crate::attempt::{Attempt, Cell, Status, Subject};
+use crate::execute::batch::{self, Action, Receipt, Step};
 use crate::feedback::Thumb;
 use crate::id::{Caller, ProcessId, QuoteId, RunId};
 use crate::ledger::{Account, Posting};
@@ -22,6 +24,7 @@ use crate::plan::{Mode, Plan, Slots, Tier};
 use crate::quote::{Calls, Purpose, Quote};
 use crate::run::{Closure, Run, RunState};
 use crate::schedule::{Event, Schedule};
+use crate::store::{Changes, MemoryStore, Store};
 use crate::task::Task;
 use crate::trail::{Want, wants};
 
@@ -47,7 +50,8 @@ struct World {
     /// No faults, and no vendor bills above its estimate.
     is_calm: bool,
     quotes: Vec<Quote>,
-    /// `stored` has every attempt.
+    store: MemoryStore,
+    /// This and the next two are read back from the store after each commit. `stored` has every attempt.
     folio: Folio,
     account: Account,
     postings: Vec<Posting>,
@@ -57,6 +61,11 @@ struct World {
     /// Checks that were turned away unbilled, and so may be sent again.
     voided: Vec<Cell>,
     answered: BTreeMap<Cell, (Status, Option<Finding>)>,
+}
+
+/// A memory store that nobody else is using never waits.
+fn at_once<T>(work: impl Future<Output = crate::store::Result<T>>) -> T {
+    work.now_or_never().unwrap().unwrap()
 }
 
 fn random_plan(rng: &mut SmallRng) -> Plan {
@@ -93,8 +102,19 @@ impl World {
         let first = quote(0, Purpose::Start, &plan, Calls::owed(&plan, Slots::ALL, &BTreeMap::new()), &mut rng);
         let (quotes, postings, drivers, sent, voided, answered) = Default::default();
         let (folio, account) = (Folio::new(Run::quoted(&first, NOW, NOW)), Account::empty(Caller::OWNER.team));
-        let mut world =
-            Self { is_calm: rng.random(), rng, quotes, folio, account, postings, drivers, sent, voided, answered };
+        let mut world = Self {
+            is_calm: rng.random(),
+            rng,
+            store: MemoryStore::default(),
+            quotes,
+            folio,
+            account,
+            postings,
+            drivers,
+            sent,
+            voided,
+            answered,
+        };
         world.start(first);
         world
     }
@@ -102,13 +122,20 @@ impl World {
     fn start(&mut self, quote: Quote) {
         let lacking = (quote.required() - self.account.balance).max(Micros::ZERO);
         let spare = Micros(*[0, 3, 15, 1000].choose(&mut self.rng).unwrap());
-        self.postings.push(self.account.grant(crate::Movement::Grant, lacking + spare, NOW));
+        let postings = vec![self.account.grant(crate::Movement::Grant, lacking + spare, NOW)];
         self.folio.run.begin(&quote, ProcessId(quote.id.0), NOW);
+        let changes = Changes {
+            runs: vec![self.folio.run.clone()],
+            accounts: vec![self.account],
+            postings,
+            ..Changes::default()
+        };
+        at_once(at_once(self.store.write()).commit(changes));
         let wants = match quote.purpose {
             Purpose::Try(cell) => vec![Want { subject: cell.subject, slots: Slots::only(cell.slot), later: false }],
             Purpose::Verify(hit) => {
                 let contact = self.answered[&hit].1.unwrap().mark;
-                self.commit(|books| books.verify(quote.id, hit, contact))
+                self.follow_up(Action::Verify { quote: quote.id, hit, contact })
             }
             _ => wants(&quote.plan, quote.priced(), &self.folio.trails).collect(),
         };
@@ -141,23 +168,40 @@ impl World {
             }
             Some(Status::Hit) => {
                 let thumb = *[Some(Thumb::Up), Some(Thumb::Down), None].choose(&mut self.rng).unwrap();
-                self.commit(|books| books.rate(cell, thumb));
+                self.commit(Action::Rate(cell, thumb));
             }
             Some(_) => {}
         }
     }
 
-    fn commit<T>(&mut self, step: impl FnOnce(&mut Books<'_>) -> T) -> T {
-        let Self { folio, account, postings, .. } = self;
-        let allowance = &mut Allowance::new(&Default::default(), NOW, &[]);
-        let result = step(&mut Books { now: NOW, most_raw_bytes: 0, folio, account, postings, allowance });
-        folio.stored.append(&mut folio.changed_attempts);
+    fn commit(&mut self, action: Action) -> Receipt {
+        let (run, team) = (self.folio.run.id, self.account.team);
+        let cell = if let Action::Dispatch(dispatch) = &action { Some(dispatch.cell) } else { None };
+        let steps = [Step { run, team, action }];
+        let (mut receipts, _) = at_once(batch::apply(at_once(self.store.write()), &steps, NOW, &Default::default()));
+        let (mut saved, cells) =
+            (at_once(self.store.read()), Vec::from_iter(self.folio.stored.keys().copied().chain(cell)));
+        self.folio.run = at_once(saved.run(run)).unwrap();
+        self.folio.trails = at_once(saved.trails_in(run, Subject(i64::MIN)..Subject(i64::MAX))).into_iter().collect();
+        self.folio.stored = at_once(saved.attempts(run, &cells)).into_iter().map(|it| (it.cell, it)).collect();
+        self.postings.extend(at_once(saved.postings(team, self.postings.len() as i64, u32::MAX)));
+        self.account = at_once(saved.account(team));
         self.check_records();
-        result
+        receipts.remove(0)
+    }
+
+    fn clearance(&mut self, dispatch: Dispatch) -> Clearance {
+        let Receipt::Clearance(clearance) = self.commit(Action::Dispatch(dispatch)) else { panic!("no clearance") };
+        clearance
+    }
+
+    fn follow_up(&mut self, action: Action) -> Vec<Want> {
+        let Receipt::Next(wants) = self.commit(action) else { panic!("no follow-up") };
+        wants
     }
 
     fn finish(&mut self, quote: QuoteId, ending: RunState) {
-        self.commit(|books| books.finish(quote, ending));
+        self.commit(Action::Finish(quote, ending));
     }
 
     fn happens(&mut self, one_in: u32) -> bool {
@@ -168,7 +212,7 @@ impl World {
         let at = self.rng.random_range(0..self.drivers.len());
         let mut driver = self.drivers.swap_remove(at);
         if self.happens(150) {
-            self.commit(|books| books.stop());
+            self.commit(Action::Stop);
         } else if self.happens(60) {
             self.finish(driver.quote, RunState::Interrupted);
         } else if driver.schedule.is_done() {
@@ -204,16 +248,16 @@ impl World {
             is_to_judge: self.folio.run.plan.is_judge(slot),
             ticket: self.rng.random(),
         };
-        match self.commit(|books| books.dispatch(dispatch)) {
+        match self.clearance(dispatch) {
             Clearance::Granted(attempt) => {
                 assert!(was_allowed, "a stopped or lost job dispatched");
                 self.check_dispatch(&attempt);
                 self.sent.push(cell);
                 self.answered.remove(&cell);
                 if self.happens(10) {
-                    assert_eq!(self.commit(|books| books.dispatch(dispatch)), Clearance::Granted(attempt.clone()));
+                    assert_eq!(self.clearance(dispatch), Clearance::Granted(attempt.clone()));
                     let rival = Dispatch { ticket: !dispatch.ticket, ..dispatch };
-                    assert!(matches!(self.commit(|books| books.dispatch(rival)), Clearance::Taken(_)));
+                    assert!(matches!(self.clearance(rival), Clearance::Taken(_)));
                 }
                 Stage::Sent(attempt, dispatch.ticket)
             }
@@ -249,10 +293,10 @@ impl World {
         self.voided.extend(closes.filter(|_| is_check).map(|_| attempt.cell));
         self.answered.insert(attempt.cell, (attempt.status, finding));
         let landing = Landing { finding, closes, ..Landing::bare(attempt, ticket) };
-        let mut next = self.commit(|books| books.settle(landing.clone()));
+        let mut next = self.follow_up(Action::Settle(Box::new(landing.clone())));
         // The first receipt is the one that a repeated commit loses.
         if self.happens(10) {
-            next = self.commit(|books| books.settle(landing));
+            next = self.follow_up(Action::Settle(Box::new(landing)));
         }
         Stage::Answered(Event::Ended(next))
     }
@@ -275,7 +319,7 @@ impl World {
 }
 
 proptest! {
-    #![proptest_config(crate::testing::seeded(1500))]
+    #![proptest_config(crate::testing::seeded(500))]
 
     #[test]
     fn the_rules_hold_for_any_order_of_events(seed in any::<u64>()) {

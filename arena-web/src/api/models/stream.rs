@@ -1,20 +1,15 @@
 //! A comparison as server-sent events. Each connection starts from the first token, so attaching again misses nothing.
 
-use std::convert::Infallible;
-
 use arena_core::comparison::{Comparison, Response};
 use arena_core::{Cell, RunError, RunId};
-use axum::Extension;
 use axum::extract::State;
-use axum::response::IntoResponse;
-use axum::response::sse::{Event, KeepAlive, Sse};
+use axum::response::sse::Event;
 use futures_util::{StreamExt, stream};
 use serde::{Deserialize, Serialize};
 
 use crate::api::Reply;
 use crate::app::App;
 use crate::extract::{SignedIn, Small};
-use crate::server::Leaving;
 
 #[derive(Deserialize, schemars::JsonSchema)]
 #[serde(deny_unknown_fields, rename_all = "camelCase")]
@@ -59,7 +54,6 @@ impl Sent {
 
 pub async fn attach(
     State(app): State<App>,
-    Extension(Leaving(leaving)): Extension<Leaving>,
     SignedIn(caller): SignedIn,
     Small(Attach { session_id, model_key }): Small<Attach>,
 ) -> Reply {
@@ -79,6 +73,5 @@ pub async fn attach(
         let events: Vec<_> = messages.filter_map(|message| Event::default().json_data(message).ok()).collect();
         Some((stream::iter(events), (follower, sent, false)))
     });
-    let events = batches.flatten().map(Ok::<_, Infallible>).take_until(leaving.cancelled_owned());
-    Ok(Sse::new(events).keep_alive(KeepAlive::default()).into_response())
+    app.stream(caller, batches.flatten())
 }

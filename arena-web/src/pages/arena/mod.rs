@@ -4,6 +4,7 @@ mod composer;
 mod draft;
 mod lanes;
 mod lineup;
+pub mod live;
 mod results;
 mod run;
 mod summary;
@@ -40,7 +41,7 @@ pub fn routes(family: Family) -> Routes {
         .post("/compose", composer::compose)
         .under(format!("{path}/runs/{{id}}"))
         .get("", run::show)
-        .get("/events", run::events)
+        .get("/events", live::events)
         .post("/stop", run::stop)
         .post("/resume/plan", run::plan_resume)
         .post("/resume/start", run::start_resume)

@@ -1,8 +1,6 @@
 //! A run on the page. Every action on it, and every live update, answers with this one view.
 
 use std::collections::BTreeMap;
-use std::convert::Infallible;
-use std::time::Duration;
 
 use arena_core::{
     Awards, Caller, Cell, CellResult, Family, Filter, Glance, Micros, Mode, Offer, Page, Purpose, Quote, QuoteError,
@@ -11,14 +9,10 @@ use arena_core::{
 use askama::Template;
 use askama::filters::HtmlSafe;
 use askama_web::WebTemplate;
-use axum::Extension;
 use axum::extract::State;
-use axum::response::sse::{Event, KeepAlive};
-use axum::response::{Html, IntoResponse, Response, Sse};
-use futures_util::{StreamExt, stream};
+use axum::response::{Html, IntoResponse, Response};
 use jiff::Timestamp;
 use serde::Deserialize;
-use tokio::time::Instant;
 
 use super::lanes::Lanes;
 use super::lineup::{self, Lineup};
@@ -30,11 +24,8 @@ use crate::error::WebError;
 use crate::extract::{Fields, Ids, Params, SignedIn};
 use crate::pages::Refusal;
 use crate::pages::parts::{Notice, Pill};
-use crate::server::Leaving;
 
 const PAGE_ENTRIES: u32 = 20;
-/// The least time between two live updates.
-const FRAME: Duration = Duration::from_millis(60);
 const FILTERS: [(Filter, &str); 4] = [
     (Filter::All, "all"),
     (Filter::Found, "found"),
@@ -43,7 +34,7 @@ const FILTERS: [(Filter, &str); 4] = [
 ];
 
 /// Which part of a run is looked at. It is in the address, so a reload or a new connection shows the same.
-#[derive(Clone, Copy, Default, Deserialize)]
+#[derive(Clone, Copy, Default, PartialEq, Eq, Hash, Deserialize)]
 #[serde(default)]
 pub struct View {
     filter: Filter,
@@ -129,7 +120,7 @@ impl RunView {
     }
 
     /// Also redraws the fighters and the balance.
-    async fn update(app: &App, caller: Caller, id: RunId, view: View) -> Result<Self, RunError> {
+    pub(super) async fn update(app: &App, caller: Caller, id: RunId, view: View) -> Result<Self, RunError> {
         let (arena, skip) = (&app.arena, view.page.saturating_mul(PAGE_ENTRIES));
         let (mut page, mut glances) = (arena.filtered(caller, id, Filter::All, 0, 0).await?, Vec::new());
         let entry_count = page.run.plan.entry_count;
@@ -309,28 +300,4 @@ pub async fn buy(
     }
     let toast = notice.map(|notice| format!(r#"<hx-partial id="toast">{notice}</hx-partial>"#)).unwrap_or_default();
     Ok(Html(format!("{}{toast}", RunView::update(&app, caller, id, view).await?)))
-}
-
-/// Each event is the whole view, so a connection that was dropped has missed nothing.
-pub async fn events(
-    State(app): State<App>,
-    Extension(Leaving(leaving)): Extension<Leaving>,
-    SignedIn(caller): SignedIn,
-    Ids(id): Ids<RunId>,
-    Params(view): Params<View>,
-) -> Result<impl IntoResponse, WebError> {
-    let watch = app.arena.watch(caller, id).await?;
-    let frames = stream::unfold((Some(watch), Instant::now()), move |(watch, due)| {
-        let app = app.clone();
-        async move {
-            let mut watch = watch?;
-            tokio::time::sleep_until(due).await;
-            watch.next().await?;
-            let (due, shown) = (Instant::now() + FRAME, RunView::update(&app, caller, id, view).await.ok()?);
-            // An event cannot carry a carriage return, which a vendor's text may have.
-            let event = Event::default().data(shown.to_string().replace('\r', " "));
-            Some((Ok::<_, Infallible>(event), (shown.run().is_running().then_some(watch), due)))
-        }
-    });
-    Ok(Sse::new(frames.take_until(leaving.cancelled_owned())).keep_alive(KeepAlive::default()))
 }

@@ -1,16 +1,14 @@
 //! Keeps a page up with a comparison. A frame carries only what is new, and the whole view when an answer ends.
 
-use std::convert::Infallible;
 use std::time::Duration;
 
 use arena_core::comparison::{Comparison, Response, Stage};
 use arena_core::{Caller, Follower, RunId};
 use askama::Template;
-use axum::Extension;
 use axum::extract::State;
 use axum::response::IntoResponse;
-use axum::response::sse::{Event, KeepAlive, Sse};
-use futures_util::{StreamExt, stream};
+use axum::response::sse::Event;
+use futures_util::stream;
 
 use super::answers::{MEASURES, Update};
 use super::criteria::OwnCriteria;
@@ -18,7 +16,6 @@ use super::markdown::Growing;
 use crate::app::App;
 use crate::error::WebError;
 use crate::extract::{Ids, SignedIn};
-use crate::server::Leaving;
 
 const FRAME: Duration = Duration::from_millis(80);
 
@@ -92,16 +89,15 @@ impl Connection {
 
 pub async fn events(
     State(app): State<App>,
-    Extension(Leaving(leaving)): Extension<Leaving>,
     SignedIn(caller): SignedIn,
     Ids(id): Ids<RunId>,
     own: OwnCriteria,
 ) -> Result<impl IntoResponse, WebError> {
     let follower = app.arena.follow(caller, id).await?;
     let sent = follower.comparison().responses.iter().map(|_| Sent::default()).collect();
-    let frames =
-        stream::unfold(Connection { app, caller, own, follower, drawn: None, sent }, async |mut connection| {
-            Some((Ok::<_, Infallible>(Event::default().data(connection.frame().await?)), connection))
-        });
-    Ok(Sse::new(frames.take_until(leaving.cancelled_owned())).keep_alive(KeepAlive::default()))
+    let frames = stream::unfold(
+        Connection { app: app.clone(), caller, own, follower, drawn: None, sent },
+        async |mut connection| Some((Event::default().data(connection.frame().await?), connection)),
+    );
+    app.stream(caller, frames)
 }
