@@ -18,6 +18,8 @@ const REPORT: Duration = Duration::from_secs(60);
 struct Soak {
     server: Server,
     until: Instant,
+    /// A user keeps only 100 quotes that have not started.
+    starting: tokio::sync::Mutex<()>,
     live: RefCell<Vec<String>>,
     ended: Cell<u32>,
     events: Cell<usize>,
@@ -26,8 +28,8 @@ struct Soak {
 pub async fn run(minutes: u64) -> Result<()> {
     let vendors = vendors::start(Duration::from_millis(500)).await?;
     let server = Server::start(&format!("limits.active_runs = {RUNS}\n{}", vendors.settings)).await?;
-    let (live, ended, events) = Default::default();
-    let soak = Soak { server, until: Instant::now() + REPORT * minutes as u32, live, ended, events };
+    let (starting, live, ended, events) = Default::default();
+    let soak = Soak { server, until: Instant::now() + REPORT * minutes as u32, starting, live, ended, events };
     let (_, mut times) = tokio::try_join!(try_join_all((0..RUNS).map(|at| soak.keep_running(at))), soak.time_pages())?;
     times.sort();
     println!("{} runs, {} calls and {} pages, none of which failed", soak.ended.get(), vendors.calls(), times.len());
@@ -45,8 +47,10 @@ impl Soak {
         while Instant::now() < self.until {
             let firms = (0..30 + number % 41).map(|_| format!("Imke Tarrowby,firm{}.example\n", rand::random::<u32>()));
             let plan = json!({"capability": "people.email.find", "rows": format!("name,domain\n{}", firms.collect::<String>())});
+            let turn = self.starting.lock().await;
             let id = self.server.quote(&plan.to_string()).await?;
             self.server.post(&format!("/arena/runs/{id}/start"), String::new()).await?;
+            drop(turn);
             self.live.borrow_mut().push(id.clone());
             try_join_all((0..STREAMS_EACH).map(|_| self.watch(&id))).await?;
             self.live.borrow_mut().retain(|other| *other != id);

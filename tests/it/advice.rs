@@ -180,10 +180,7 @@ async fn a_key_buys_once(database: Option<String>) {
     // The limit is of both processes together. The minute may turn once.
     let statuses =
         join_all((0..12).map(async |at| call(&servers[at % 2], "hit", 50_000, &format!("k{at}")).await.0)).await;
-    assert!(
-        (2..=6).contains(&statuses.iter().filter(|status| **status == 200).count())
-            && statuses.iter().any(|status| *status == 429)
-    );
+    assert!((2..=6).contains(&statuses.iter().filter(|status| **status == 200).count()) && statuses.contains(&429));
 }
 
 #[tokio::test]

@@ -220,14 +220,20 @@ async fn a_live_backup_of_postgres_restores_elsewhere() {
 }
 
 async fn keys_rotate(database: Option<String>) {
+    let is_shared = database.is_some();
     let (mut install, contents) = filled(&MockVendor::start().await, database).await;
     let (first, mut server) = (install.read("secret.key"), install.serve("").await);
-    install.run("rotate-key").await.fails(1, "stop it first");
-    server.child.kill().await.unwrap();
-    install.run("rotate-key").await.ok();
+    if is_shared {
+        install.run("rotate-key").await.fails(2, "NEW,OLD");
+    } else {
+        install.run("rotate-key").await.fails(1, "stop it first");
+        server.child.kill().await.unwrap();
+        install.run("rotate-key").await.ok();
+        assert!(install.read("secret.key") != first && install.read("secret.key").lines().count() == 1);
+        assert_has(&install, &contents).await;
+    }
+    drop(server);
     let (second, third) = (install.read("secret.key"), install.run("new-key").await.ok().out);
-    assert!(second != first && second.lines().count() == 1);
-    assert_has(&install, &contents).await;
 
     let mut with_keys = |keys: &[&String]| {
         install.variables.retain(|(name, _)| *name != "ARENA_SECRET_KEY");
@@ -242,12 +248,12 @@ async fn keys_rotate(database: Option<String>) {
             ..Install::new()
         }
     };
-    with_keys(&[&first]).run("runs").await.fails(1, "not the key");
     with_keys(&[&second]).run("rotate-key").await.fails(2, "NEW,OLD");
     let both = with_keys(&[&third, &second]);
     let _running = both.serve("").await;
     assert!(!both.run("doctor").await.ok().out.contains("and 0 under an older"));
     both.run("rotate-key").await.ok();
+    with_keys(&[&second]).run("runs").await.fails(1, "not the key");
     let last = with_keys(&[&third]);
     assert_has(&last, &contents).await;
     last.run("login --email quillwort2@firm.example").await.ok();
@@ -309,11 +315,7 @@ async fn nothing_is_in_plain_text(cluster: Option<&Cluster>) {
     );
     assert_eq!(grep(&["people.email.find"]).await, "stored\nlog\n");
 
-    let lines: Vec<Value> = log
-        .lines()
-        .filter(|line| !line.starts_with("Stopping"))
-        .map(|line| serde_json::from_str(line).unwrap())
-        .collect();
+    let lines: Vec<Value> = log.lines().map(|line| serde_json::from_str(line).unwrap()).collect();
     let started = lines.iter().find(|line| line["message"] == "run started" && line["run_id"] == run).unwrap();
     let request = lines
         .iter()

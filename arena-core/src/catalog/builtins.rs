@@ -6,7 +6,9 @@ use super::{Endpoint, Vendor};
 use crate::entry::Field;
 use crate::judge::jev;
 use crate::price::Price;
+#[cfg(feature = "readability")]
 use crate::provider::direct::Direct;
+#[cfg(feature = "dns")]
 use crate::provider::dns::MailRecords;
 use crate::provider::homepage::Homepage;
 use crate::provider::phone::NumberingPlan;
@@ -15,9 +17,10 @@ use crate::provider::wikidata::Wikidata;
 use crate::settings::Pace;
 use crate::task::Task;
 
-pub(super) fn vendors() -> [Vendor; 6] {
+pub(super) fn vendors() -> Vec<Vendor> {
     let free = Price::default;
     let phone = Endpoint::new("libphonenumber.verify", Task::VerifyPhone, &[Field::Phone], free(), NumberingPlan);
+    #[cfg(feature = "dns")]
     let dns = Endpoint::new("dns.verify", Task::VerifyEmail, &[Field::Email], free(), MailRecords);
     let homepage = Endpoint::new("homepage.company", Task::EnrichCompany, &[Field::Domain], free(), Homepage);
     // Wikimedia allows 10 requests a minute, or 200 with a contact, and a call makes up to three.
@@ -31,15 +34,17 @@ pub(super) fn vendors() -> [Vendor; 6] {
         ..Vendor::new(id, name, [Endpoint { narrow: Some(scope.into()), ..endpoint }])
     };
     let direct = [
+        #[cfg(feature = "readability")]
         Endpoint::new("direct.fetch", Task::Fetch, &[Field::Url], free(), Direct),
         Endpoint::new("direct.sitemap", Task::Sitemap, &[Field::Url], free(), Sitemaps),
         Endpoint::new("direct.sitemap", Task::Sitemap, &[Field::Url, Field::Query], free(), Sitemaps),
     ];
-    [
+    vec![
         Vendor {
             concurrency: 1024,
             ..Vendor::new("libphonenumber", "libphonenumber", [Endpoint { is_offline: true, ..phone }])
         },
+        #[cfg(feature = "dns")]
         narrow("dns", "DNS", "dead domains only", 16, dns),
         narrow("homepage", "Home page", "what a site says of itself", 16, homepage),
         narrow("wikidata", "Wikidata", "well-known companies only", 1, wikidata),

@@ -7,6 +7,8 @@ mod rows;
 mod table;
 mod vendors;
 mod web;
+#[cfg(feature = "xlsx")]
+mod workbook;
 
 use std::io::Write;
 
@@ -56,6 +58,7 @@ pub enum Format {
     #[default]
     Csv,
     /// An Excel workbook.
+    #[cfg(feature = "xlsx")]
     Xlsx,
     /// An array of objects, keyed by heading.
     Json,
@@ -66,6 +69,7 @@ impl Format {
     pub fn extension(self) -> &'static str {
         match self {
             Self::Csv => "csv",
+            #[cfg(feature = "xlsx")]
             Self::Xlsx => "xlsx",
             Self::Json => "json",
         }
@@ -75,6 +79,7 @@ impl Format {
     pub fn media_type(self) -> &'static str {
         match self {
             Self::Csv => "text/csv; charset=utf-8",
+            #[cfg(feature = "xlsx")]
             Self::Xlsx => "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet",
             Self::Json => "application/json",
         }

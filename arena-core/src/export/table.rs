@@ -3,16 +3,12 @@
 use std::borrow::Cow;
 use std::collections::HashSet;
 use std::io::{self, Write};
-use std::sync::{Arc, Mutex, PoisonError};
 
-use rust_xlsxwriter::{ExcelDateTime, Workbook, Worksheet, XlsxError};
 use serde_json::Value;
 
 use super::{Export, Format};
 use crate::money::Micros;
-use crate::sheet::{Layout, Line, MOST_ROW_NUMBER, Native, inert};
-
-const MOST_XLSX_CELL_CHARS: usize = 32_767;
+use crate::sheet::{Layout, Line, Native, inert};
 
 pub(super) enum Datum<'a> {
     Empty,
@@ -34,12 +30,13 @@ pub(super) struct Table<W: Write> {
 
 enum File<W: Write> {
     Csv(Box<csv::Writer<W>>),
-    Json { writer: io::BufWriter<W>, is_empty: bool },
-    Xlsx { book: Box<Workbook>, next_row: u32, writer: Shared<W> },
+    Json {
+        writer: io::BufWriter<W>,
+        is_empty: bool,
+    },
+    #[cfg(feature = "xlsx")]
+    Xlsx(super::workbook::Workbook<W>),
 }
-
-/// The workbook takes its writer for good, so it gets a share of the caller's.
-struct Shared<W>(Arc<Mutex<W>>);
 
 impl<W: Write + Send + 'static> Table<W> {
     pub fn new(export: Export, layout: Layout, mut headings: Vec<String>, mut writer: W) -> io::Result<Self> {
@@ -58,12 +55,8 @@ impl<W: Write + Send + 'static> Table<W> {
                 File::Csv(Box::new(builder.from_writer(writer)))
             }
             Format::Json => File::Json { writer: io::BufWriter::with_capacity(64 << 10, writer), is_empty: true },
-            Format::Xlsx => {
-                let (mut book, writer) = (Box::new(Workbook::new()), Shared(Arc::new(Mutex::new(writer))));
-                book.set_zip_compression_level(1).save_to_writer_start(Shared(writer.0.clone())).map_err(failure)?;
-                book.add_worksheet_with_streaming().map_err(failure)?;
-                File::Xlsx { book, next_row: 0, writer }
-            }
+            #[cfg(feature = "xlsx")]
+            Format::Xlsx => File::Xlsx(super::workbook::Workbook::new(writer)?),
         };
         let keys = distinct.into_iter().map(|name| Value::from(name).to_string()).collect();
         Ok(Self { headings, keys, is_simulated: export.is_simulated, file })
@@ -113,18 +106,8 @@ impl<W: Write> Table<W> {
                 }
                 writer.write_all(b"}")
             }
-            File::Xlsx { book, next_row, .. } => {
-                if *next_row == MOST_ROW_NUMBER {
-                    book.add_worksheet_with_streaming()
-                        .and_then(|it| it.write_row(0, 0, &self.headings))
-                        .map_err(failure)?;
-                    *next_row = 1;
-                }
-                let sheet = book.worksheets_mut().last_mut().ok_or(io::ErrorKind::NotFound)?;
-                (0..).zip(cells).try_for_each(|(column, cell)| cell.put(sheet, *next_row, column)).map_err(failure)?;
-                *next_row += 1;
-                Ok(())
-            }
+            #[cfg(feature = "xlsx")]
+            File::Xlsx(book) => book.row(&self.headings, cells),
         }
     }
 
@@ -135,12 +118,8 @@ impl<W: Write> Table<W> {
                 writer.write_all(if is_empty { b"[]\n" } else { b"\n]\n" })?;
                 Ok(writer.into_inner()?)
             }
-            File::Xlsx { mut book, writer, .. } => {
-                book.save_to_writer_finish().map_err(failure)?;
-                drop(book);
-                let writer = Arc::into_inner(writer.0).ok_or(io::ErrorKind::ResourceBusy)?;
-                Ok(writer.into_inner().unwrap_or_else(PoisonError::into_inner))
-            }
+            #[cfg(feature = "xlsx")]
+            File::Xlsx(book) => book.finish(),
         }
     }
 }
@@ -153,20 +132,6 @@ fn distinct(headings: &[String]) -> Vec<String> {
         names.find(|name| taken.insert(name.clone())).unwrap_or_default()
     };
     headings.iter().map(name).collect()
-}
-
-fn failure(error: XlsxError) -> io::Error {
-    if let XlsxError::IoError(error) = error { error } else { io::Error::other(error) }
-}
-
-impl<W: Write> Write for Shared<W> {
-    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner).write(bytes)
-    }
-
-    fn flush(&mut self) -> io::Result<()> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner).flush()
-    }
 }
 
 impl<'a> Datum<'a> {
@@ -187,7 +152,7 @@ impl<'a> Datum<'a> {
         }
     }
 
-    fn plain(&self) -> &str {
+    pub fn plain(&self) -> &str {
         match self {
             Self::Empty => "",
             Self::Text(text) | Self::Number(text) => text,
@@ -195,27 +160,6 @@ impl<'a> Datum<'a> {
             Self::Flag(true) => "true",
             Self::Flag(false) => "false",
         }
-    }
-
-    /// A string cell is never read as a formula, so its text needs no guard.
-    fn put(&self, sheet: &mut Worksheet, row: u32, column: u16) -> Result<(), XlsxError> {
-        let text = self.plain();
-        match self {
-            Self::Empty => Ok(sheet),
-            Self::Flag(flag) => sheet.write_boolean(row, column, *flag),
-            Self::Number(_) if let Ok(number) = text.parse::<f64>() => sheet.write_number(row, column, number),
-            Self::Date(_) if let Ok(date) = ExcelDateTime::parse_from_str(text) => {
-                let pattern = if text.contains(':') { "yyyy-mm-dd hh:mm:ss" } else { "yyyy-mm-dd" };
-                sheet.write_datetime_with_format(
-                    row,
-                    column,
-                    date,
-                    &rust_xlsxwriter::Format::new().set_num_format(pattern),
-                )
-            }
-            _ => sheet.write_string(row, column, &text[..text.floor_char_boundary(MOST_XLSX_CELL_CHARS)]),
-        }
-        .map(drop)
     }
 }
 

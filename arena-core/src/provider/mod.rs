@@ -1,6 +1,8 @@
 //! The trait behind every endpoint. Catalog files get an HTTP implementation; anything else brings its own.
 
+#[cfg(feature = "readability")]
 pub(crate) mod direct;
+#[cfg(feature = "dns")]
 pub(crate) mod dns;
 pub(crate) mod homepage;
 pub(crate) mod http;

@@ -31,6 +31,9 @@ pub enum SheetError {
     /// It is an archive, but no readable workbook.
     #[error("this is not an XLSX workbook, or it is damaged; save it again as XLSX or CSV")]
     NotAWorkbook,
+    /// The crate was built without its `xlsx` feature.
+    #[error("workbooks cannot be read here; save it as CSV")]
+    WorkbooksAreOff,
     /// It is in Excel's older container.
     #[error("this is an old XLS file, or has a password; save it as XLSX or CSV without one")]
     OldOrLocked,

@@ -17,6 +17,7 @@ mod line;
 mod mapping;
 #[cfg(test)]
 mod tests;
+#[cfg(feature = "xlsx")]
 mod workbook;
 
 use std::borrow::Cow;
@@ -29,8 +30,7 @@ pub(crate) use line::{Layout, Native, Part, Source};
 pub use mapping::Hints;
 
 use self::mapping::Mapping;
-use self::workbook::Workbook;
-use crate::entry::{Field, squeeze};
+use crate::entry::Field;
 use crate::list::{Checked, ListError};
 use crate::task::{Family, MOST_ENTRIES, Shape, Task};
 
@@ -82,7 +82,10 @@ struct Sheet {
 pub fn import(bytes: &[u8], task: Task, hints: &Hints) -> Result<Imported, SheetError> {
     match bytes {
         _ if bytes.len() > MOST_BYTES => Err(SheetError::TooLarge),
-        [b'P', b'K', 3, 4, ..] => import_workbook(Workbook::open(bytes)?, task, hints),
+        #[cfg(feature = "xlsx")]
+        [b'P', b'K', 3, 4, ..] => workbook::import(bytes, task, hints),
+        #[cfg(not(feature = "xlsx"))]
+        [b'P', b'K', 3, 4, ..] => Err(SheetError::WorkbooksAreOff),
         [0xd0, 0xcf, 0x11, 0xe0, ..] => Err(SheetError::OldOrLocked),
         _ if task.family() != Family::Enrich && matches!(task.shapes()[0].required, [Field::Query | Field::Prompt]) => {
             let table = delimited::read(bytes).ok().filter(|sheet| sheet.is_table(task, hints));
@@ -110,31 +113,6 @@ pub fn paste(text: &str, task: Task, shape: &Shape) -> Result<Vec<Vec<String>>, 
         _ => Ok(shape.fields().map(|field| mapping.text(&line, field)).collect()),
     };
     sheet.lines.drain(body).filter(|line| !mapping.skips(line)).map(row).collect()
-}
-
-/// Takes the one worksheet that has the task's input. If several do, the user has to choose.
-fn import_workbook(mut workbook: Workbook<'_>, task: Task, hints: &Hints) -> Result<Imported, SheetError> {
-    let names = workbook.names();
-    let chosen: Vec<_> =
-        names.iter().filter(|name| hints.sheet.as_ref().is_none_or(|it| squeeze(it) == squeeze(name))).collect();
-    let (mut found, mut refusal) =
-        (None, if chosen.is_empty() { SheetError::NoSuchSheet(names.clone()) } else { SheetError::Empty });
-    for name in chosen {
-        let imported = workbook.read(name).and_then(|sheet| sheet.import(task, hints));
-        let is_beside_the_point = match &imported {
-            Ok(imported) => imported.checked.entries().is_empty() && names.len() > 1,
-            Err(error) => {
-                matches!(error, SheetError::Empty | SheetError::NoColumns { .. } | SheetError::NoSuchColumn(_))
-            }
-        };
-        match imported {
-            Err(error) if is_beside_the_point && refusal == SheetError::Empty => refusal = error,
-            _ if is_beside_the_point && hints.sheet.is_none() => {}
-            _ if found.is_some() => return Err(SheetError::SeveralSheets(names)),
-            _ => found = Some(imported.map(|imported| Imported { sheet: Some(name.clone()), ..imported })),
-        }
-    }
-    found.unwrap_or(Err(refusal))
 }
 
 impl Sheet {

@@ -5,11 +5,39 @@ use std::io::{self, Cursor, Read};
 use calamine::{DataRef, Reader, SheetType, SheetVisible, Xlsx};
 use zip::ZipArchive;
 
-use super::{Line, MOST_COLUMNS, Native, Sheet, SheetError};
+use super::{Hints, Imported, Line, MOST_COLUMNS, Native, Sheet, SheetError};
+use crate::entry::squeeze;
+use crate::task::Task;
 
 const MOST_UNPACKED_BYTES: u64 = 400 << 20;
 
-pub(super) struct Workbook<'a>(Xlsx<Cursor<&'a [u8]>>);
+/// Takes the one worksheet that has the task's input. If several do, the user has to choose.
+pub(super) fn import(bytes: &[u8], task: Task, hints: &Hints) -> Result<Imported, SheetError> {
+    let mut workbook = Workbook::open(bytes)?;
+    let names = workbook.names();
+    let chosen: Vec<_> =
+        names.iter().filter(|name| hints.sheet.as_ref().is_none_or(|it| squeeze(it) == squeeze(name))).collect();
+    let (mut found, mut refusal) =
+        (None, if chosen.is_empty() { SheetError::NoSuchSheet(names.clone()) } else { SheetError::Empty });
+    for name in chosen {
+        let imported = workbook.read(name).and_then(|sheet| sheet.import(task, hints));
+        let is_beside_the_point = match &imported {
+            Ok(imported) => imported.checked.entries().is_empty() && names.len() > 1,
+            Err(error) => {
+                matches!(error, SheetError::Empty | SheetError::NoColumns { .. } | SheetError::NoSuchColumn(_))
+            }
+        };
+        match imported {
+            Err(error) if is_beside_the_point && refusal == SheetError::Empty => refusal = error,
+            _ if is_beside_the_point && hints.sheet.is_none() => {}
+            _ if found.is_some() => return Err(SheetError::SeveralSheets(names)),
+            _ => found = Some(imported.map(|imported| Imported { sheet: Some(name.clone()), ..imported })),
+        }
+    }
+    found.unwrap_or(Err(refusal))
+}
+
+struct Workbook<'a>(Xlsx<Cursor<&'a [u8]>>);
 
 impl<'a> Workbook<'a> {
     pub fn open(bytes: &'a [u8]) -> Result<Self, SheetError> {

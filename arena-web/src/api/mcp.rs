@@ -171,7 +171,10 @@ impl Tools {
                 if name == "quote" {
                     let (quote, account) =
                         (arena.preview(*caller, &list, &options).await?, arena.account(caller.team).await?);
-                    return Ok(Some(json!(Priced::new(&quote, account.balance, false))));
+                    let mut priced = json!(Priced::new(&quote, account.balance, false));
+                    // It is not stored, so its id would start nothing.
+                    priced["id"].take();
+                    return Ok(Some(priced));
                 }
                 options
                     .max_cost

@@ -104,6 +104,8 @@ fn without_null(mut schema: Value) -> Value {
             choices.retain(|it| !(it.is_null() || it == "null" || it["type"] == "null"));
         }
     }
-    schema.as_object_mut().map(|members| members.retain(|_, value| !value.is_null()));
+    if let Some(members) = schema.as_object_mut() {
+        members.retain(|_, value| !value.is_null());
+    }
     schema
 }

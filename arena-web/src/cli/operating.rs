@@ -14,6 +14,7 @@ use crate::{App, Home};
 
 pub async fn back_up(home: &Home, path: &Path, has_key: bool) -> Result<()> {
     ensure!(!path.exists(), BadInput(format!("{} exists already", path.display())));
+    let _in_use = home.in_use()?;
     let (database, _) = home.store().await?;
     let key = home.key()?.filter(|_| has_key).map(|key| key.expose_secret().trim().to_owned());
     let path = std::path::absolute(path)?;
@@ -51,10 +52,10 @@ pub async fn restore(home: &Home, path: &Path) -> Result<()> {
     Ok(())
 }
 
-/// With a key file, it makes the new key. With the variable, the operator has put one first.
+/// It makes the new key only where it can be sure that no other process has the old one: in a data folder with its own key and database.
 pub async fn rotate_key(home: &Home) -> Result<()> {
     let keys = || home.key()?.context("there is no key yet");
-    let alone = if home.has_key_variable() { None } else { Some(home.alone()?) };
+    let alone = if home.has_key_variable() || home.database_url.is_some() { None } else { Some(home.alone()?) };
     home.store().await?.0.close().await;
     // Two keys in the file are a rotation that was cut short.
     if Key::parts(keys()?.expose_secret()).count() == 1 {

@@ -10,7 +10,7 @@ use tokio::net::TcpListener;
 use tokio::sync::{mpsc, oneshot};
 use tokio_util::sync::CancellationToken;
 
-use super::{Exit, ME, say};
+use super::{Exit, ME};
 use crate::{App, Credential, Home};
 
 /// How long a slow client may keep a stopping server alive.
@@ -25,7 +25,7 @@ pub async fn serve(app: &App, home: &Home, listen: SocketAddr, collects: bool) -
     rlimit::increase_nofile_limit(65_536)?;
     let mut address = listener.local_addr()?;
     if !address.ip().is_loopback() && !app.site.is_https() {
-        say!("Warning: other machines can reach {address} over plain HTTP. Put an HTTPS proxy in front of it.");
+        tracing::warn!("Other machines can reach {address} over plain HTTP. Put an HTTPS proxy in front of it.");
     }
     if address.ip().is_unspecified() {
         address.set_ip(IpAddr::V4(Ipv4Addr::LOCALHOST));
@@ -48,7 +48,7 @@ pub async fn serve(app: &App, home: &Home, listen: SocketAddr, collects: bool) -
         ended = &mut server => return Ok(ended??),
         _ = signals.next() => {}
     }
-    say!("Stopping once the calls in flight have landed. Press Ctrl-C again to leave them.");
+    tracing::warn!("Stopping once the calls in flight have landed. Press Ctrl-C again to leave them.");
     signals.exit_on_next();
     app.arena.close().await;
     leave.cancel();

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use tokio::io::{AsyncBufReadExt, BufReader};
 use tokio::process::{Child, Command};
 
-use super::{client, eventually, reply};
+use super::{client, reply};
 
 const AXE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/node_modules/axe-core/axe.min.js");
 
@@ -77,13 +77,20 @@ impl Browser {
 
     /// Tries until the element is there and takes the action.
     async fn act(&self, selector: &str, action: &str, body: Value) {
-        eventually(async || {
-            let element = self.send("/element", json!({"using": "css selector", "value": selector})).await.ok()?;
-            self.send(&format!("/element/{}/{action}", element.as_object()?.values().next()?.as_str()?), body.clone())
-                .await
-                .ok()
-        })
-        .await;
+        let began = std::time::Instant::now();
+        let attempt = async || {
+            let element = self.send("/element", json!({"using": "css selector", "value": selector})).await?;
+            let id = element.as_object().and_then(|it| it.values().next()?.as_str()).unwrap_or_default();
+            self.send(&format!("/element/{id}/{action}"), body.clone()).await
+        };
+        while let Err(refusal) = attempt().await {
+            assert!(
+                began.elapsed().as_secs() < 90,
+                "{selector} never took a {action}: {}",
+                refusal["value"]["message"]
+            );
+            tokio::time::sleep(std::time::Duration::from_millis(20)).await;
+        }
     }
 
     pub async fn click(&self, selector: &str) {

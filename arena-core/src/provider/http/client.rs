@@ -5,7 +5,6 @@ use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
 use encoding_rs::Encoding;
-use hickory_resolver::TokioResolver;
 use mime::Mime;
 use reqwest::header::{CONTENT_TYPE, HeaderMap};
 use reqwest::{Request, Response, StatusCode, redirect, retry};
@@ -13,7 +12,7 @@ use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use url::Url;
 
 use super::fetch::PublicOnly;
-use crate::provider::{Fault, dns};
+use crate::provider::Fault;
 use crate::settings::{Fetch, Network};
 
 const MOST_BODY_BYTES: usize = 8 << 20;
@@ -35,7 +34,8 @@ pub struct Client {
     proxied: Lazy<reqwest::Client>,
     direct: Lazy<reqwest::Client>,
     guarded: Lazy<reqwest::Client>,
-    resolver: Lazy<TokioResolver>,
+    #[cfg(feature = "dns")]
+    resolver: Lazy<hickory_resolver::TokioResolver>,
     large_bodies: Arc<Semaphore>,
 }
 
@@ -70,14 +70,15 @@ impl Received {
 
 impl Client {
     pub(crate) fn new(network: Network, fetch: Fetch) -> Self {
-        let (proxied, direct, guarded, resolver) = Default::default();
+        let (proxied, direct, guarded) = Default::default();
         Self {
             network,
             fetch,
             proxied,
             direct,
             guarded,
-            resolver,
+            #[cfg(feature = "dns")]
+            resolver: Lazy::new(),
             large_bodies: Arc::new(Semaphore::new(LARGE_BODIES)),
         }
     }
@@ -105,8 +106,11 @@ impl Client {
         built(&self.guarded, || self.builder().dns_resolver(PublicOnly).build().map_err(root_cause))
     }
 
-    pub(crate) fn resolver(&self) -> Result<&TokioResolver, Fault> {
-        built(&self.resolver, || dns::resolver(&self.network.dns_servers).map_err(|error| error.to_string()))
+    #[cfg(feature = "dns")]
+    pub(crate) fn resolver(&self) -> Result<&hickory_resolver::TokioResolver, Fault> {
+        built(&self.resolver, || {
+            crate::provider::dns::resolver(&self.network.dns_servers).map_err(|error| error.to_string())
+        })
     }
 
     pub(crate) fn contact(&self) -> Option<&str> {
