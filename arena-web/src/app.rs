@@ -1,7 +1,9 @@
 //! Everything that pages, the API and the CLI share.
 
 use std::fs::File;
+use std::num::NonZeroU16;
 use std::sync::Arc;
+use std::time::Duration;
 
 use anyhow::{Context, Result};
 use arena_core::catalog::Catalog;
@@ -115,6 +117,13 @@ impl App {
         }
         let (_sandbox, simulated, mut settings) = Sandbox::start(&home.catalog()?, Tempo::Instant).await?;
         (settings.limits.active_runs, settings.limits.starts_per_hour) = (u32::MAX, u32::MAX);
+        // Thousands of calls at once would overflow the sandbox's backlog and, on a slow machine, hold up the lease.
+        settings.limits.lease = Duration::from_mins(2);
+        settings
+            .vendors
+            .iter_mut()
+            .filter(|(id, _)| *id != "jev")
+            .for_each(|(_, it)| it.concurrency = NonZeroU16::new(6));
         let arena = Arena::builder(self.store.clone()).catalog(simulated).settings(settings).open().await?;
         let made = sandbox::history::make(&arena).await;
         arena.close().await;
