@@ -141,7 +141,12 @@ async fn the_demo_opens_with_leaderboards_that_pointer_and_keyboard_can_read() {
     install.run("--demo insights import-verification pilot.json").await.ok();
     let mut server = install.serve_with("", "--demo").await;
     assert_eq!(server.get("/arena/runs").await, json!([]));
-    eventually(async || (server.get("/arena/insights").await["status"] == "ready").then_some(())).await;
+    // A debug build can take minutes over the demo's history.
+    eventually(async || {
+        tokio::time::sleep(std::time::Duration::from_millis(200)).await;
+        (server.get("/arena/insights").await["status"] == "ready").then_some(())
+    })
+    .await;
     let browser = Browser::open(&server.sign_in_link).await;
     browser.has(PRICED).await;
     browser.has(".prices .track rect").await;
